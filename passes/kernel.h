@@ -1,0 +1,41 @@
+// What every pass is handed: one kernel function of the device module, and a way to speak to the user.
+#ifndef TAWA_KERNEL_H
+#define TAWA_KERNEL_H
+
+#include "passes/support/arena.h"
+
+#include <llvm-c/Core.h>
+#include <stdbool.h>
+
+// A function attribute that marks a kernel. Its value is the pragma's clauses, as the user would write them.
+#define KERNEL_ATTRIBUTE "tawa-kernel"
+
+// A field that is zero was not given, and is the compiler's to choose.
+typedef struct Clauses {
+  unsigned tile_m, tile_n, tile_k;
+  unsigned depth, mma_depth, consumers, cluster;
+  bool transient; // persistent(0)
+} Clauses;
+
+typedef struct Kernel {
+  LLVMContextRef context;
+  LLVMModuleRef module;
+  LLVMValueRef function; // a pass that replaces it stores the new one here, or null if it leaves several
+  LLVMBuilderRef builder;
+  Arena *arena; // freed when the pass returns
+  Clauses clauses;
+  bool failed; // an error was reported, so no later pass runs
+} Kernel;
+
+// Returns whether the IR changed.
+typedef bool PassFunction(Kernel *k);
+
+// `at` is an instruction whose source line is meant, or null for the kernel's pragma.
+void kernel_error(Kernel *k, LLVMValueRef at, const char *format, ...) __attribute__((format(printf, 3, 4)));
+void kernel_warning(Kernel *k, LLVMValueRef at, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+// Shown under -Rpass=tawa and -Rpass-missed=tawa.
+void kernel_remark(Kernel *k, LLVMValueRef at, const char *format, ...) __attribute__((format(printf, 3, 4)));
+void kernel_missed(Kernel *k, LLVMValueRef at, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+#endif

@@ -1,0 +1,43 @@
+// Records in the module's launch plan how one finished kernel function is launched.
+#ifndef TAWA_PLAN_LAUNCH_H
+#define TAWA_PLAN_LAUNCH_H
+
+#include "passes/kernel.h"
+
+enum { TENSOR_MAP_MAX_RANK = 5 };
+
+// Every LLVMValueRef here is an integer or pointer that plan_can_evaluate accepts.
+
+typedef struct LaunchCondition {
+  LLVMValueRef holds;
+  const char *text; // what must be true, in the user's names
+} LaunchCondition;
+
+// Dimensions run from the contiguous one outwards, as cuTensorMapEncodeTiled takes them.
+typedef struct TensorMap {
+  LLVMValueRef usable; // where false, the kernel never touches the map, and gets zeros for it
+  LLVMValueRef base;
+  unsigned element_bytes, rank, swizzle_bytes; // swizzle_bytes is 32, 64, 128, or 0 for none
+  LLVMValueRef extents[TENSOR_MAP_MAX_RANK];
+  LLVMValueRef byte_strides[TENSOR_MAP_MAX_RANK]; // the first is unused
+  unsigned box[TENSOR_MAP_MAX_RANK];
+} TensorMap;
+
+// The runtime takes the first variant whose launches' conditions all hold, and runs its steps in order.
+// The kernel's parameters are the user's arguments, then the tensor maps by value.
+typedef struct Launch {
+  const char *entry;
+  unsigned variant, step;
+  LIST(LaunchCondition) conditions;
+  LLVMValueRef blocks;  // a multiple of the cluster size; nothing is launched unless it is positive
+  LLVMValueRef cluster; // blocks in a cluster; 1 launches without clusters
+  bool resident;        // launch no more blocks than the GPU holds at once
+  unsigned threads, shared_bytes;
+  LIST(TensorMap) maps;
+} Launch;
+
+// Whether the runtime can compute this value from the arguments alone.
+bool plan_can_evaluate(Kernel *k, LLVMValueRef value);
+void plan_add_launch(Kernel *k, const Launch *launch);
+
+#endif
