@@ -1,0 +1,220 @@
+// What a kernel computes, with its loops and temporaries gone: a list of stores over one graph of
+// expressions.
+//
+// Nodes are hash-consed, so equal pointers mean equal expressions, and only the constructors below make them.
+// Evaluation is eager and total: a select evaluates both arms, a load whose guard is false yields zero and
+// touches nothing, and nothing is poison (the result of a division by zero or of an overlong shift is never
+// used). Any node, at any point within its variables' ranges, touches only bytes that the C reads.
+#ifndef TAWA_FORMULA_H
+#define TAWA_FORMULA_H
+
+#include "passes/kernel.h"
+
+#include <stdint.h>
+
+LLVM_C_EXTERN_C_BEGIN
+
+typedef struct Graph Graph;
+typedef const struct Expr Expr;
+typedef LIST(Expr *) ExprList;
+
+// The comments list the operands. An "index" is an i64 that is read as a mathematical integer.
+typedef enum ExprKind {
+  EXPR_CONSTANT, // none; `value` is an LLVM integer or float constant
+  EXPR_ARGUMENT, // none; `value` is a parameter of the kernel, or a constant global table
+  EXPR_VARIABLE, // none; an index that steps by one over [lo, hi)
+  EXPR_LOAD,     // array (an EXPR_ARGUMENT), offset in bytes, guard; naturally aligned
+  EXPR_OP,       // one for a cast or fneg, else two; `opcode`. Polynomials are trees of i64 add and mul
+  EXPR_MIN,      // two indices
+  EXPR_MAX,      // two indices
+  EXPR_POSITIVE, // one index p: the i1 `0 < p`, which is the form of every comparison of indices
+  EXPR_COMPARE,  // two data values; `opcode` is LLVMICmp or LLVMFCmp, with `predicate`
+  EXPR_CALL,     // the arguments; `value` declares a pure intrinsic or libm function
+  EXPR_SELECT,   // condition, then, otherwise
+  EXPR_REDUCE,   // variable, lo, hi, term; `reducer`
+  EXPR_FOLD,     // variable, lo, hi, then one EXPR_STATE for each state; void. All states step at once
+  EXPR_STATE,    // init, step, then the variables that index it, which it binds; a scalar has none
+  EXPR_CARRIED,  // the fold's variable, then indices: state `number` as the step finds it
+  EXPR_RESULT,   // the fold, then indices: state `number` after the last step, or its init if there is none
+} ExprKind;
+
+enum { LOAD_ARRAY, LOAD_OFFSET, LOAD_GUARD };
+enum { SELECT_CONDITION, SELECT_THEN, SELECT_OTHERWISE };
+enum { LOOP_VARIABLE, LOOP_LO, LOOP_HI, REDUCE_TERM, FOLD_STATES = REDUCE_TERM };
+enum { STATE_INIT, STATE_STEP, STATE_VARIABLES };
+
+// A reduction may run in any order, and has no seed: that stands outside, as in `seed + sum(...)`.
+// Float extrema skip NaN terms, as fmaxf does. An empty range gives reducer_identity.
+typedef enum Reducer { REDUCE_SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_UNSIGNED_MAX, REDUCE_UNSIGNED_MIN } Reducer;
+
+// A store's variable is named by its position, and a bound one takes the first name that its term does not
+// use. So sibling loops over one range share a variable, and no loop binds the variable of one around it.
+typedef enum VariableRole { VARIABLE_OF_STORE, VARIABLE_BOUND, VARIABLE_FRESH } VariableRole;
+
+typedef struct VariableSet {
+  Expr *const *items;
+  unsigned count;
+} VariableSet;
+
+struct Expr {
+  ExprKind kind;
+  LLVMTypeRef type;
+  Expr *const *operands;
+  unsigned count;
+
+  LLVMValueRef value;
+  LLVMOpcode opcode;
+  unsigned predicate;  // an LLVMIntPredicate or LLVMRealPredicate
+  bool no_signed_wrap; // where its value matters; a note for the raiser, never to be emitted
+  Reducer reducer;
+  unsigned number; // of a state, or of a variable within its role
+  VariableRole role;
+  Expr *lo, *hi; // a variable's range; not operands, so using a variable is not using those in its bounds
+
+  unsigned id;       // dense, and greater than every operand's
+  unsigned depth;    // of the longest path to a leaf
+  VariableSet free;  // the variables that its value depends on
+  VariableSet bound; // those that loops inside it bind
+  bool reads_memory;
+  LLVMValueRef source; // an instruction that it came from, or null
+};
+
+// `array[offset] = value` at each point of the variables' ranges where the guard holds. The guard also
+// protects the loads of the value: they carry what they need of it themselves.
+typedef struct Store {
+  Expr *array;
+  ExprList variables;           // by falling stride, but after those that their bounds use
+  Expr *guard, *offset, *value; // the offset is in bytes
+  LLVMValueRef source;
+} Store;
+
+// Must hold at launch for the formula to mean what the C means.
+typedef struct Condition {
+  Expr *holds;      // an i1 over scalar arguments alone
+  const char *text; // what must be true, in the user's names
+  LLVMValueRef source;
+} Condition;
+
+// Every load sees memory as it was before the kernel. No element is written twice. A store reads an array
+// that is written only at elements never written, or at the one that a store of the same variables writes at
+// that same point: so at each point, evaluate all the stores that share their variables before writing any.
+typedef struct Formula {
+  Graph *graph;
+  LIST(Store) stores;
+  LIST(Condition) conditions;
+} Formula;
+
+// ---- Nodes. Constructors simplify, but never by a variable's range, so their results hold at any integer.
+
+Graph *graph_create(Arena *arena, LLVMModuleRef module);
+Arena *graph_arena(const Graph *g);
+unsigned graph_size(const Graph *g); // above every id so far
+// Becomes the `source` of the nodes that are made from now on.
+void graph_set_source(Graph *g, LLVMValueRef instruction);
+
+Expr *expr_constant(Graph *g, LLVMValueRef constant);
+Expr *expr_zero(Graph *g, LLVMTypeRef type);
+Expr *expr_bool(Graph *g, bool value);
+Expr *expr_argument(Graph *g, LLVMValueRef argument);
+Expr *expr_variable(Graph *g, VariableRole role, unsigned number, Expr *lo, Expr *hi);
+Expr *expr_fresh_variable(Graph *g, Expr *lo, Expr *hi); // unlike every other
+Expr *expr_load(Graph *g, LLVMTypeRef type, Expr *array, Expr *offset, Expr *guard);
+Expr *expr_binary(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b);
+Expr *expr_unary(Graph *g, LLVMOpcode opcode, Expr *a, LLVMTypeRef type); // a cast, or fneg
+Expr *expr_compare(Graph *g, unsigned predicate, Expr *a, Expr *b);
+Expr *expr_call(Graph *g, LLVMValueRef callee, Expr *const *arguments, unsigned count);
+Expr *expr_select(Graph *g, Expr *condition, Expr *then, Expr *otherwise);
+// Over the variable's own range. The result binds a canonical variable in its place.
+Expr *expr_reduce(Graph *g, Reducer reducer, Expr *variable, Expr *term);
+Expr *expr_fold(Graph *g, Expr *variable, Expr *const *states, unsigned count);
+Expr *expr_state(Graph *g, Expr *init, Expr *step, Expr *const *variables, unsigned rank);
+Expr *expr_carried(Graph *g, LLVMTypeRef type, Expr *variable, unsigned state, Expr *const *indices,
+                   unsigned rank);
+Expr *expr_result(Graph *g, Expr *fold, unsigned state, Expr *const *indices, unsigned rank);
+
+// Zero for a sum, NaN for a float extremum, the far end of the type for an integer one.
+Expr *reducer_identity(Graph *g, Reducer reducer, LLVMTypeRef type);
+// An add, or a call of llvm.maxnum, llvm.smax and their kin.
+Expr *reducer_combine(Graph *g, Reducer reducer, Expr *a, Expr *b);
+
+bool expr_is_op(Expr *e, LLVMOpcode opcode);
+bool expr_is_integer(Expr *e, int64_t *value); // an integer constant, sign-extended; `value` may be null
+bool expr_is_zero(Expr *e);                    // 0, false or +0.0
+bool expr_is_true(Expr *e);
+bool expr_depends_on(Expr *e, Expr *variable);
+bool expr_is_known_at_launch(Expr *e); // no variable, load or loop
+// A total order by structure, which does not depend on the order in which nodes were made.
+int expr_order(Expr *a, Expr *b);
+
+// ---- Conditions (i1). A conjunction or disjunction is a sorted chain of `and` or `or`.
+
+Expr *expr_and(Graph *g, Expr *a, Expr *b);
+Expr *expr_or(Graph *g, Expr *a, Expr *b);
+Expr *expr_not(Graph *g, Expr *a);
+ExprList expr_conjuncts(Graph *g, Expr *condition); // none for `true`
+ExprList expr_disjuncts(Graph *g, Expr *condition); // none for `false`
+Expr *expr_in_range(Graph *g, Expr *index, Expr *lo, Expr *hi);
+
+// ---- Indices: polynomials over atoms. An atom is any i64 node but a constant, an add or a mul.
+
+typedef struct Term {
+  int64_t coefficient;
+  ExprList atoms; // sorted, with repeats for powers; none in the constant term
+} Term;
+typedef LIST(Term) Terms;
+
+Expr *index_constant(Graph *g, int64_t value);
+Expr *index_add(Graph *g, Expr *a, Expr *b);
+Expr *index_sub(Graph *g, Expr *a, Expr *b);
+Expr *index_mul(Graph *g, Expr *a, Expr *b);
+Expr *index_offset(Graph *g, Expr *a, int64_t by);
+Expr *index_scale(Graph *g, Expr *a, int64_t by);
+Expr *index_div(Graph *g, Expr *a, Expr *b); // rounds towards zero, as C does
+Expr *index_rem(Graph *g, Expr *a, Expr *b);
+Expr *index_min(Graph *g, Expr *a, Expr *b);
+Expr *index_max(Graph *g, Expr *a, Expr *b);
+Expr *index_less(Graph *g, Expr *a, Expr *b);
+Expr *index_at_most(Graph *g, Expr *a, Expr *b);
+Expr *index_equal(Graph *g, Expr *a, Expr *b); // two inequalities
+
+Terms index_terms(Graph *g, Expr *index); // none for zero; the constant term comes last
+Expr *index_of_term(Graph *g, Term term);
+// The c of `index = c * variable + rest`, where neither c nor rest depends on the variable; else null.
+Expr *index_coefficient(Graph *g, Expr *index, Expr *variable);
+// The polynomial q for which `index = q * divisor`, or null.
+Expr *index_exact_quotient(Graph *g, Expr *index, Expr *divisor);
+
+// ---- Walking and rewriting. Each visits a shared node once.
+
+// The same node over other operands, simplified again.
+Expr *expr_rebuild(Graph *g, Expr *e, Expr *const *operands);
+// Replaces free variables, all at once. The caller keeps the loads within what the C reads.
+Expr *expr_substitute(Graph *g, Expr *e, Expr *const *variables, Expr *const *values, unsigned count);
+// From the root down: `rule` returns a node's replacement, which is not entered, or null to rewrite its
+// operands. It is shown the insides of loops too, where their variables are free.
+typedef Expr *RewriteRule(void *context, Expr *e);
+Expr *expr_rewrite(Graph *g, Expr *e, RewriteRule *rule, void *context);
+// The nodes of one kind within `e`, inner ones first.
+ExprList expr_collect(Graph *g, Expr *e, ExprKind kind);
+// The same value where `guard` holds; elsewhere it touches no memory.
+Expr *expr_guard_loads(Graph *g, Expr *e, Expr *guard);
+
+// ---- Ranges. Every variable is taken to lie in its range, and `given` to hold.
+
+// False means only that no proof was found.
+bool range_proves(Graph *g, Expr *given, Expr *claim);
+// Drops the comparisons, minima and maxima that those facts decide.
+Expr *range_simplify(Graph *g, Expr *given, Expr *e);
+// A bound, inclusive, on an index as one variable runs over [lo, hi), which must not be empty. Null if none
+// is found.
+Expr *range_lowest(Graph *g, Expr *index, Expr *variable, Expr *lo, Expr *hi);
+Expr *range_highest(Graph *g, Expr *index, Expr *variable, Expr *lo, Expr *hi);
+
+// ---- Printing, in the style of C, with offsets in elements.
+
+const char *expr_text(Graph *g, Expr *e);
+const char *formula_text(const Formula *formula);
+
+LLVM_C_EXTERN_C_END
+
+#endif

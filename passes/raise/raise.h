@@ -1,0 +1,16 @@
+// Turns a kernel's loops into a formula.
+#ifndef TAWA_RAISE_H
+#define TAWA_RAISE_H
+
+#include "passes/formula/formula.h"
+
+// tawa-prepare: inlines the helpers and leaves the loops in SSA form, alike at every optimisation level.
+bool prepare_kernel(Kernel *k);
+
+// Needs a prepared kernel, whose instructions the formula refers to. Null after a located error.
+Formula *raise_kernel(Kernel *k);
+
+// tawa-print-formula: writes the formula to standard error.
+bool print_formula(Kernel *k);
+
+#endif
