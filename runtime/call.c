@@ -1,0 +1,114 @@
+#include "runtime/call.h"
+
+#include "runtime/footprint.h"
+#include "runtime/launch.h"
+#include "runtime/module.h"
+#include "runtime/staging.h"
+
+#include <stdio.h>
+
+bool call_succeeded(const Call *call, DriverResult result, const char *action) {
+  return succeeded(call->failure, call->device->driver, result, action);
+}
+
+const char *call_parameter_name(const Call *call, unsigned parameter) {
+  return call->plan->parameters.items[parameter].name;
+}
+
+bool call_refuse(const Call *call, const PlanCondition *condition) {
+  fail(call->failure, "the launch condition '%s' does not hold", condition->text);
+  for (unsigned i = 0; i < call->plan->parameters.count; i++) {
+    PlanParameter parameter = call->plan->parameters.items[i];
+    fail(call->failure, "%s%s %s = %s", failure_text(call->failure), i ? "," : " for", parameter.name,
+         scalar_print(parameter.type, call->arguments[i]).text);
+  }
+  return false;
+}
+
+// Where the memory that a call may touch lies.
+typedef struct Placement {
+  bool any_on_host;
+  int gpu;
+  unsigned gpu_parameter; // one that points into that GPU
+} Placement;
+
+static bool place(const Call *call, unsigned parameter, uint64_t address, Placement *placement) {
+  Residence residence;
+  if (!device_locate(call->device, address, &residence, call->failure)) return false;
+  placement->any_on_host |= !residence.on_device;
+  if (residence.gpu == ANY_GPU) return true;
+  if (placement->gpu != ANY_GPU && placement->gpu != residence.gpu)
+    return fail(call->failure, "'%s' is on GPU %d, but '%s' is on GPU %d",
+                call_parameter_name(call, placement->gpu_parameter), placement->gpu,
+                call_parameter_name(call, parameter), residence.gpu);
+  placement->gpu = residence.gpu;
+  placement->gpu_parameter = parameter;
+  return true;
+}
+
+// A pointer may lie outside its array, so a footprint's first byte is the better witness where it is known.
+static bool find_placement(const Call *call, const Box *boxes, Placement *placement) {
+  bool placed[PLAN_MAX_PARAMETERS] = {0};
+  *placement = (Placement){.gpu = ANY_GPU};
+  for (unsigned i = 0; i < call->plan->accesses.count; i++) {
+    const PlanAccess *access = &call->plan->accesses.items[i];
+    if (placed[access->parameter] || !(access->varies || boxes[i].run_bytes)) continue;
+    uint64_t address = access->varies ? call->arguments[access->parameter] : boxes[i].hull.begin;
+    if (address && !place(call, access->parameter, address, placement)) return false;
+    placed[access->parameter] = true;
+  }
+  return true;
+}
+
+// The loops need none of the conditions under which the kernel was compiled, but the footprints do.
+static bool run_loops(const Call *call, Box *boxes) {
+  if (!first_unmet(call->values, &call->plan->requirements)) {
+    Placement placement;
+    if (!footprint_boxes(call, boxes) || !find_placement(call, boxes, &placement)) return false;
+    if (placement.gpu != ANY_GPU)
+      return fail(call->failure, "'%s' is in a GPU's memory, but kernels are running on the CPU",
+                  call_parameter_name(call, placement.gpu_parameter));
+  }
+  call->object->loops(call->arguments);
+  if (call->device->check)
+    fprintf(stderr, "tawa: %s ran on the CPU as its C loops, so there is nothing to compare\n",
+            call->plan->name);
+  return true;
+}
+
+static bool run_in_context(Call *call, DriverContext *context, const Placement *placement) {
+  call->module = module_for_context(call, context);
+  if (!call->module) return false;
+  if (placement->gpu != ANY_GPU && placement->gpu != call->module->gpu)
+    return fail(call->failure, "'%s' is on GPU %d, but the thread's context is on GPU %d",
+                call_parameter_name(call, placement->gpu_parameter), placement->gpu, call->module->gpu);
+  if (placement->any_on_host || call->device->check) return run_staged(call);
+  return launch_variant(call, call->values);
+}
+
+static bool run_on_device(Call *call, Box *boxes) {
+  const PlanCondition *unmet = first_unmet(call->values, &call->plan->requirements);
+  if (unmet) return call_refuse(call, unmet);
+  Placement placement;
+  ContextScope scope;
+  if (!footprint_boxes(call, boxes) || !check_boxes_apart(call, boxes) ||
+      !find_placement(call, boxes, &placement) ||
+      !device_enter(call->device, placement.gpu, &scope, call->failure))
+    return false;
+  bool ran = run_in_context(call, scope.context, &placement);
+  return device_leave(call->device, &scope, call->failure) && ran;
+}
+
+bool call_run(Call *call) {
+  const Plan *plan = call->plan = object_plan(call->object, call->failure);
+  if (!plan) return false;
+  Memo memos[plan->nodes.count + 1];
+  Box boxes[plan->accesses.count + 1];
+  Evaluator values;
+  evaluator_start(&values, plan, call->arguments, memos);
+  call->values = &values;
+  bool ran = call->device->kind == DEVICE_CPU ? run_loops(call, boxes) : run_on_device(call, boxes);
+  call->values = NULL;
+  return ran || fail(call->failure, "%s%s%s: %s", plan->location, *plan->location ? ": " : "", plan->name,
+                     failure_text(call->failure));
+}

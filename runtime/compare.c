@@ -1,0 +1,77 @@
+#include "runtime/compare.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+// A 16-bit result may round the other way, and a wider one may have come through the hardware's tanh.
+static double type_tolerance(const ScalarType *type) {
+  switch (type->fraction_bits) {
+  case 0: return 0;
+  case 7: return 0x1p-6;
+  case 10: return 0x1p-7;
+  default: return 0x1p-9;
+  }
+}
+
+// Intermediate values may be rounded to the type of any operand, so the coarsest one decides.
+double compare_tolerance(const Plan *plan) {
+  double tolerance = 0;
+  LIST_EACH(access, plan->accesses) tolerance = fmax(tolerance, type_tolerance(access.type));
+  return tolerance;
+}
+
+static uint64_t element(const Region *region, ImageKind image, const ScalarType *type, uint64_t address) {
+  uint64_t bits = 0;
+  memcpy(&bits, as_pointer(region_in_image(region, image, address)), scalar_bytes(type));
+  return bits;
+}
+
+// A sum that cancels keeps the rounding error of its terms, so errors count against an output's usual size
+// too.
+static double root_mean_square(const Region *region, const ScalarType *type, const Runs *runs) {
+  long double squares = 0;
+  size_t count = 0;
+  for (size_t i = 0; i < runs->count; i++)
+    for (uint64_t at = runs->items[i].begin; at < runs->items[i].end; at += scalar_bytes(type)) {
+      long double value = scalar_real(type, element(region, IMAGE_REFERENCE, type, at));
+      if (!isfinite(value)) continue;
+      squares += value * value;
+      count++;
+    }
+  return count ? (double)sqrtl(squares / count) : 0;
+}
+
+// A value at the edge of the type's range may overflow on one side only.
+static double saturate(const ScalarType *type, double value) {
+  return isinf(value) ? copysign(scalar_largest(type), value) : value;
+}
+
+static double relative_error(const ScalarType *type, uint64_t got_bits, uint64_t wanted_bits, double usual) {
+  if (got_bits == wanted_bits) return 0;
+  if (!type->fraction_bits) return INFINITY;
+  double got = saturate(type, scalar_real(type, got_bits)),
+         wanted = saturate(type, scalar_real(type, wanted_bits));
+  if (isnan(got) || isnan(wanted)) return isnan(got) && isnan(wanted) ? 0 : INFINITY;
+  return fabs(got - wanted) / fmax(fmax(fabs(wanted), usual), scalar_smallest_normal(type));
+}
+
+bool compare_output(const Call *call, const PlanAccess *access, const Runs *written, const Region *region,
+                    Agreement *agreement) {
+  const ScalarType *type = access->type;
+  double usual = type->fraction_bits ? root_mean_square(region, type, written) : 0;
+  for (size_t i = 0; i < written->count; i++)
+    for (uint64_t at = written->items[i].begin; at < written->items[i].end; at += scalar_bytes(type)) {
+      uint64_t got = element(region, IMAGE_RESULT, type, at),
+               wanted = element(region, IMAGE_REFERENCE, type, at);
+      double error = relative_error(type, got, wanted, usual);
+      if (error > agreement->tolerance)
+        return fail(call->failure, "element %" PRId64 " of '%s' is %s on %s, but %s by the C loops",
+                    (int64_t)(at - call->arguments[access->parameter]) / (int64_t)scalar_bytes(type),
+                    call_parameter_name(call, access->parameter), scalar_print(type, got).text,
+                    device_name(call->device), scalar_print(type, wanted).text);
+      agreement->worst = fmax(agreement->worst, error);
+      agreement->count++;
+    }
+  return true;
+}

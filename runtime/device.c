@@ -1,0 +1,139 @@
+#include "runtime/device.h"
+
+#include "runtime/nvidia.h"
+#if __has_include("runtime/sim/sim.h")
+#include "runtime/sim/sim.h"
+#endif
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool device_check_gpu(const Device *device, int gpu, Failure *failure) {
+  const Driver *driver = device->driver;
+  int major, minor;
+  DriverResult result = driver->device_attribute(&major, DEVICE_CAPABILITY_MAJOR, gpu);
+  if (result == DRIVER_SUCCESS) result = driver->device_attribute(&minor, DEVICE_CAPABILITY_MINOR, gpu);
+  if (!succeeded(failure, driver, result, "query the GPU")) return false;
+  if (major == 9 && minor == 0) return true;
+  return fail(failure, "GPU %d has compute capability %d.%d, but kernels need 9.0 (Hopper)", gpu, major,
+              minor);
+}
+
+bool device_open(Device *device, Failure *failure) {
+  const Driver *driver = device->driver;
+  int count;
+  if (!succeeded(failure, driver, driver->init(0), "initialise the driver") ||
+      !succeeded(failure, driver, driver->device_count(&count), "count the GPUs"))
+    return false;
+  for (int gpu = 0; gpu < count; gpu++) {
+    failure_clear(failure);
+    device->default_gpu = gpu;
+    if (device_check_gpu(device, gpu, failure)) return true;
+  }
+  return count ? false : fail(failure, "the driver finds no GPU");
+}
+
+const char *device_name(const Device *device) {
+  static const char *const names[] = {
+      [DEVICE_GPU] = "the GPU", [DEVICE_SIMULATOR] = "the simulator", [DEVICE_CPU] = "the CPU"};
+  return names[device->kind];
+}
+
+// An empty variable counts as unset.
+static const char *setting(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
+
+static bool open_gpu(Device *device, Failure *failure) {
+  device->kind = DEVICE_GPU;
+  device->driver = nvidia_driver(failure);
+  return device->driver && device_open(device, failure);
+}
+
+static bool use_cpu(Device *device, Failure *failure) {
+  device->kind = DEVICE_CPU;
+  device->driver = nvidia_is_loaded() ? nvidia_driver(failure) : NULL;
+  failure_clear(failure);
+  return true;
+}
+
+static bool configure(Device *device, Failure *failure) {
+  const char *check = setting("TAWA_CHECK"), *name = setting("TAWA_DEVICE");
+  device->check = check && strcmp(check, "1") == 0;
+  if (check && !device->check && strcmp(check, "0") != 0)
+    return fail(failure, "TAWA_CHECK is '%s', but must be 0 or 1", check);
+  if (!name) {
+    if (open_gpu(device, failure)) return true;
+    fprintf(stderr, "tawa: running kernels as plain loops on the CPU (%s)\n", failure_text(failure));
+    return use_cpu(device, failure);
+  }
+  if (strcmp(name, "cpu") == 0) return use_cpu(device, failure);
+  if (strcmp(name, "gpu") == 0)
+    return open_gpu(device, failure) || fail(failure, "TAWA_DEVICE is gpu: %s", failure_text(failure));
+  if (strcmp(name, "sim") != 0)
+    return fail(failure, "TAWA_DEVICE is '%s', but must be gpu, sim or cpu", name);
+  device->kind = DEVICE_SIMULATOR;
+#ifdef TAWA_SIM_H
+  device->driver = sim_driver();
+  return device_open(device, failure);
+#else
+  return fail(failure, "this libtawa_rt was built without the simulator");
+#endif
+}
+
+static struct {
+  Device device;
+  Failure failure;
+  bool usable;
+} process;
+
+static void configure_process(void) { process.usable = configure(&process.device, &process.failure); }
+
+Device *device_from_environment(Failure *failure) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, configure_process);
+  if (process.usable) return &process.device;
+  fail(failure, "%s", failure_text(&process.failure));
+  return NULL;
+}
+
+bool device_locate(const Device *device, uint64_t address, Residence *residence, Failure *failure) {
+  *residence = (Residence){.gpu = ANY_GPU};
+  if (!device->driver) return true;
+  int type = MEMORY_UNKNOWN, managed = 0, gpu = 0;
+  PointerAttribute attributes[] = {POINTER_MEMORY_TYPE, POINTER_IS_MANAGED, POINTER_DEVICE_ORDINAL};
+  void *values[] = {&type, &managed, &gpu};
+  DriverResult result = device->driver->pointer_attributes(3, attributes, values, address);
+  // No context knows the address, or the CPU's driver was never initialised: either way it is the host's.
+  if (result == DRIVER_INVALID_CONTEXT || (result != DRIVER_SUCCESS && device->kind == DEVICE_CPU))
+    return true;
+  residence->on_device = managed || type == MEMORY_DEVICE;
+  if (!managed && type == MEMORY_DEVICE) residence->gpu = gpu;
+  return succeeded(failure, device->driver, result, "tell host from device memory");
+}
+
+bool device_enter(Device *device, int gpu, ContextScope *scope, Failure *failure) {
+  const Driver *driver = device->driver;
+  *scope = (ContextScope){0};
+  if (!succeeded(failure, driver, driver->context_current(&scope->context), "get the context")) return false;
+  if (scope->context) return true;
+  if (gpu == ANY_GPU) gpu = device->default_gpu;
+  if (gpu >= MAX_GPUS) return fail(failure, "GPU %d is past the %d that are supported", gpu, MAX_GPUS);
+  scope->context = __atomic_load_n(&device->primary[gpu], __ATOMIC_ACQUIRE);
+  if (!scope->context) {
+    if (!succeeded(failure, driver, driver->context_retain_primary(&scope->context, gpu), "create a context"))
+      return false;
+    __atomic_store_n(&device->primary[gpu], scope->context, __ATOMIC_RELEASE);
+  }
+  scope->pushed = succeeded(failure, driver, driver->context_push(scope->context), "enter the context");
+  return scope->pushed;
+}
+
+bool device_leave(const Device *device, const ContextScope *scope, Failure *failure) {
+  DriverContext *popped;
+  return !scope->pushed ||
+         succeeded(failure, device->driver, device->driver->context_pop(&popped), "leave the context");
+}

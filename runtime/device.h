@@ -1,0 +1,46 @@
+// Where kernels run, as the environment chose, and the contexts and memory of that place.
+#ifndef TAWA_DEVICE_H
+#define TAWA_DEVICE_H
+
+#include "runtime/failure.h"
+
+enum { MAX_GPUS = 64, ANY_GPU = -1 };
+
+typedef enum DeviceKind { DEVICE_GPU, DEVICE_SIMULATOR, DEVICE_CPU } DeviceKind;
+
+typedef struct Device {
+  DeviceKind kind;
+  const Driver *driver; // on the CPU it only tells device memory apart, and may be null
+  bool check;           // TAWA_CHECK
+  int default_gpu;
+  DriverContext *primary[MAX_GPUS]; // retained on first use, for good
+} Device;
+
+// Reads TAWA_DEVICE and TAWA_CHECK, once a process. Null after a failure.
+Device *device_from_environment(Failure *failure);
+
+// Initialises `device->driver`, and finds the first GPU that suits.
+bool device_open(Device *device, Failure *failure);
+bool device_check_gpu(const Device *device, int gpu, Failure *failure);
+const char *device_name(const Device *device);
+
+// Arguments, plans and the driver all hold addresses as integers.
+static inline void *as_pointer(uint64_t address) { return (void *)address; }
+
+typedef struct Residence {
+  bool on_device; // managed memory counts, and pinned host memory does not
+  int gpu;        // ANY_GPU for host and managed memory
+} Residence;
+
+bool device_locate(const Device *device, uint64_t address, Residence *residence, Failure *failure);
+
+typedef struct ContextScope {
+  DriverContext *context;
+  bool pushed;
+} ContextScope;
+
+// Keeps the thread's context if it has one, else makes that GPU's primary context current until the leave.
+bool device_enter(Device *device, int gpu, ContextScope *scope, Failure *failure);
+bool device_leave(const Device *device, const ContextScope *scope, Failure *failure);
+
+#endif

@@ -1,0 +1,96 @@
+#include "runtime/module.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+// It lasts as long as the process, since the driver may be gone by the time destructors run.
+typedef struct ObjectState {
+  Arena *arena;
+  const Plan *plan;
+  const LoadedModule *modules; // atomic; only ever grows
+} ObjectState;
+
+static pthread_mutex_t first_call_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static ObjectState *state_of(const TawaObject *object) {
+  return __atomic_load_n(&object->state, __ATOMIC_ACQUIRE);
+}
+
+static void create_state(TawaObject *object, Failure *failure) {
+  Arena *arena = arena_create();
+  ObjectState *state = ARENA_NEW(arena, ObjectState, 1);
+  *state = (ObjectState){.arena = arena, .plan = plan_parse(arena, object->plan, failure)};
+  if (state->plan)
+    __atomic_store_n(&object->state, state, __ATOMIC_RELEASE);
+  else
+    arena_destroy(arena);
+}
+
+const Plan *object_plan(TawaObject *object, Failure *failure) {
+  if (object->version != TAWA_OBJECT_VERSION) {
+    fail(failure, "a kernel's object has version %" PRIu64 ", but this libtawa_rt reads %d; update it",
+         object->version, TAWA_OBJECT_VERSION);
+    return NULL;
+  }
+  if (!state_of(object)) {
+    pthread_mutex_lock(&first_call_lock);
+    if (!state_of(object)) create_state(object, failure);
+    pthread_mutex_unlock(&first_call_lock);
+  }
+  const ObjectState *state = state_of(object);
+  return state ? state->plan : NULL;
+}
+
+static bool load_entries(const Call *call, LoadedEntry *entries) {
+  if (!call->plan->launches.count) return true;
+  const Driver *driver = call->device->driver;
+  ModuleImage image = {call->object->cubin, call->object->cubin_bytes, call->object->ptx};
+  DriverModule *module;
+  if (!call_succeeded(call, driver->module_load(&module, &image), "load the kernel")) return false;
+  for (unsigned i = 0; i < call->plan->launches.count; i++) {
+    const PlanLaunch *launch = &call->plan->launches.items[i];
+    DriverResult result = driver->module_function(&entries[i].function, module, launch->entry);
+    if (!call_succeeded(call, result, "find the kernel in its module")) return false;
+    result = driver->function_set_attribute(entries[i].function, FUNCTION_MAX_DYNAMIC_SHARED_BYTES,
+                                            (int)launch->shared_bytes);
+    if (!call_succeeded(call, result, "reserve shared memory")) return false;
+  }
+  return true;
+}
+
+static const LoadedModule *load(const Call *call, ObjectState *state, uint64_t context_id) {
+  const Driver *driver = call->device->driver;
+  int gpu, multiprocessors;
+  if (!call_succeeded(call, driver->context_device(&gpu), "get the context's GPU") ||
+      !device_check_gpu(call->device, gpu, call->failure) ||
+      !call_succeeded(call, driver->device_attribute(&multiprocessors, DEVICE_MULTIPROCESSOR_COUNT, gpu),
+                      "query the GPU"))
+    return NULL;
+  LoadedEntry *entries = ARENA_NEW(state->arena, LoadedEntry, call->plan->launches.count);
+  if (!load_entries(call, entries)) return NULL;
+  LoadedModule *module = ARENA_NEW(state->arena, LoadedModule, 1);
+  *module = (LoadedModule){state->modules, context_id, gpu, multiprocessors, entries};
+  __atomic_store_n(&state->modules, module, __ATOMIC_RELEASE);
+  return module;
+}
+
+static const LoadedModule *find(const ObjectState *state, uint64_t context_id) {
+  const LoadedModule *module = __atomic_load_n(&state->modules, __ATOMIC_ACQUIRE);
+  while (module && module->context_id != context_id) module = module->next;
+  return module;
+}
+
+// A destroyed context's address may be used again, but its id is not.
+const LoadedModule *module_for_context(const Call *call, DriverContext *context) {
+  ObjectState *state = state_of(call->object);
+  uint64_t id;
+  if (!call_succeeded(call, call->device->driver->context_id(context, &id), "identify the context"))
+    return NULL;
+  const LoadedModule *module = find(state, id);
+  if (module) return module;
+  pthread_mutex_lock(&first_call_lock);
+  module = find(state, id);
+  if (!module) module = load(call, state, id);
+  pthread_mutex_unlock(&first_call_lock);
+  return module;
+}

@@ -1,0 +1,100 @@
+#include "runtime/plan/evaluate.h"
+
+#include <string.h>
+
+// An integer is held sign-extended from its width, and a float as the bits of the double that equals it.
+typedef union Held {
+  int64_t integer;
+  double real;
+} Held;
+
+static int64_t hold(const ScalarType *type, uint64_t bits) {
+  return type->fraction_bits ? (Held){.real = scalar_real(type, bits)}.integer
+                             : sign_extend(bits, type->bits);
+}
+
+// The bits of `outcomes` accept equal, greater, less and unordered, as in LLVM's predicates.
+static bool compare_reals(int64_t outcomes, int64_t left, int64_t right) {
+  double a = (Held){left}.real, b = (Held){right}.real;
+  if (a == b) return outcomes & 1;
+  if (a > b) return outcomes & 2;
+  return outcomes & (a < b ? 4 : 8);
+}
+
+static uint64_t arithmetic(PlanOperation operation, unsigned bits, int64_t left, int64_t right) {
+  uint64_t a = zero_extend(left, bits), b = zero_extend(right, bits);
+  int64_t signed_a = sign_extend(a, bits), signed_b = sign_extend(b, bits);
+  switch (operation) {
+  case PLAN_add: return a + b;
+  case PLAN_sub: return a - b;
+  case PLAN_mul: return a * b;
+  case PLAN_sdiv:
+    if (signed_b == -1) return -a;
+    return signed_b ? signed_a / signed_b : 0;
+  case PLAN_udiv: return b ? a / b : 0;
+  case PLAN_srem: return signed_b && signed_b != -1 ? signed_a % signed_b : 0;
+  case PLAN_urem: return b ? a % b : 0;
+  case PLAN_shl: return b < bits ? a << b : 0;
+  case PLAN_lshr: return b < bits ? a >> b : 0;
+  case PLAN_ashr: return signed_a >> (b < bits ? b : bits - 1);
+  case PLAN_and: return a & b;
+  case PLAN_or: return a | b;
+  case PLAN_xor: return a ^ b;
+  case PLAN_smin: return signed_a < signed_b ? a : b;
+  case PLAN_smax: return signed_a > signed_b ? a : b;
+  case PLAN_umin: return a < b ? a : b;
+  case PLAN_umax: return a > b ? a : b;
+  case PLAN_abs: return signed_a < 0 ? -a : a;
+  default: return a;
+  }
+}
+
+static int64_t compute(Evaluator *e, const PlanNode *node) {
+  const Term *operands = node->operands;
+  if (node->operation == PLAN_select) return evaluate(e, operands[evaluate(e, operands[0]) ? 1 : 2]);
+  if (node->operation == PLAN_load && !evaluate(e, operands[2])) return 0;
+  int64_t a = evaluate(e, operands[0]), b = evaluate(e, operands[1]);
+  unsigned bits = node->bits;
+  switch (node->operation) {
+  case PLAN_load:
+    return hold(node->loaded, e->load(e->memory, (uint64_t)a + (uint64_t)b, scalar_bytes(node->loaded)));
+  case PLAN_fcmp: return compare_reals(a, b, evaluate(e, operands[2]));
+  case PLAN_zext: return (int64_t)zero_extend(a, bits);
+  case PLAN_eq: return zero_extend(a, bits) == zero_extend(b, bits);
+  case PLAN_ne: return zero_extend(a, bits) != zero_extend(b, bits);
+  case PLAN_slt: return sign_extend(a, bits) < sign_extend(b, bits);
+  case PLAN_sle: return sign_extend(a, bits) <= sign_extend(b, bits);
+  case PLAN_ult: return zero_extend(a, bits) < zero_extend(b, bits);
+  case PLAN_ule: return zero_extend(a, bits) <= zero_extend(b, bits);
+  default: return sign_extend(arithmetic(node->operation, bits, a, b), bits);
+  }
+}
+
+int64_t evaluate(Evaluator *e, Term term) {
+  switch (term.kind) {
+  case TERM_CONSTANT: return term.number;
+  case TERM_ARGUMENT: return hold(e->plan->parameters.items[term.number].type, e->arguments[term.number]);
+  case TERM_VARIABLE: return e->variables[term.number];
+  case TERM_NODE: break;
+  }
+  Memo *memo = &e->memos[term.number];
+  if (term.varies ? memo->epoch != e->epoch : !memo->epoch)
+    *memo = (Memo){compute(e, &e->plan->nodes.items[term.number]), e->epoch};
+  return memo->value;
+}
+
+void evaluator_start(Evaluator *e, const Plan *plan, const uint64_t *arguments, Memo *memos) {
+  *e = (Evaluator){.plan = plan, .arguments = arguments, .memos = memos, .epoch = 1};
+  memset(memos, 0, plan->nodes.count * sizeof *memos);
+}
+
+void evaluator_set_variable(Evaluator *e, unsigned variable, int64_t value) {
+  e->variables[variable] = value;
+  e->epoch++;
+}
+
+const PlanCondition *first_unmet(Evaluator *e, const PlanConditions *conditions) {
+  for (unsigned i = 0; i < conditions->count; i++)
+    if (!evaluate(e, conditions->items[i].holds)) return &conditions->items[i];
+  return NULL;
+}

@@ -1,0 +1,31 @@
+// Computes a plan's expressions for one call, each at most once. Every operation is total.
+#ifndef TAWA_PLAN_EVALUATE_H
+#define TAWA_PLAN_EVALUATE_H
+
+#include "runtime/plan/plan.h"
+
+typedef struct Memo {
+  int64_t value;
+  uint64_t epoch; // when it was computed, or zero
+} Memo;
+
+typedef struct Evaluator {
+  const Plan *plan;
+  const uint64_t *arguments;
+  Memo *memos;
+  uint64_t epoch; // advances when a variable changes
+  int64_t variables[PLAN_MAX_LOOPS];
+  // Needed only for terms that vary.
+  uint64_t (*load)(void *memory, uint64_t address, unsigned bytes);
+  void *memory;
+} Evaluator;
+
+// `memos` has room for the plan's nodes.
+void evaluator_start(Evaluator *e, const Plan *plan, const uint64_t *arguments, Memo *memos);
+void evaluator_set_variable(Evaluator *e, unsigned variable, int64_t value);
+int64_t evaluate(Evaluator *e, Term term);
+
+// The first that does not hold, or null.
+const PlanCondition *first_unmet(Evaluator *e, const PlanConditions *conditions);
+
+#endif
