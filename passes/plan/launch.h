@@ -4,6 +4,8 @@
 
 #include "passes/kernel.h"
 
+LLVM_C_EXTERN_C_BEGIN
+
 enum { TENSOR_MAP_MAX_RANK = 5 };
 
 // Every LLVMValueRef here is an integer or pointer that plan_can_evaluate accepts.
@@ -39,5 +41,7 @@ typedef struct Launch {
 // Whether the runtime can compute this value from the arguments alone.
 bool plan_can_evaluate(Kernel *k, LLVMValueRef value);
 void plan_add_launch(Kernel *k, const Launch *launch);
+
+LLVM_C_EXTERN_C_END
 
 #endif
