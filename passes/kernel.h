@@ -9,6 +9,9 @@
 
 // A function attribute that marks a kernel. Its value is the pragma's clauses, as the user would write them.
 #define KERNEL_ATTRIBUTE "tawa-kernel"
+// The pragma's place, as LINE:COLUMN:FILE, and the name that the user gave the function.
+#define PRAGMA_ATTRIBUTE "tawa-pragma"
+#define NAME_ATTRIBUTE "tawa-name"
 
 // A field that is zero was not given, and is the compiler's to choose.
 typedef struct Clauses {
@@ -24,11 +27,15 @@ typedef struct Kernel {
   LLVMBuilderRef builder;
   Arena *arena; // freed when the pass returns
   Clauses clauses;
-  bool failed; // an error was reported, so no later pass runs
+  bool failed;             // an error was reported, so no later pass runs
+  struct Session *session; // what was said already; may be null
 } Kernel;
 
 // Returns whether the IR changed.
 typedef bool PassFunction(Kernel *k);
+
+// The kernel's name in the user's source.
+const char *kernel_name(const Kernel *k);
 
 // `at` is an instruction whose source line is meant, or null for the kernel's pragma.
 void kernel_error(Kernel *k, LLVMValueRef at, const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+set(CMAKE_C_COMPILER clang-22 CACHE STRING "C compiler")
+set(CMAKE_CXX_COMPILER clang++-22 CACHE STRING "C++ compiler")
+project(Tawa VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
+set(cuda_roots $ENV{CUDA_HOME} /usr/local/cuda ${PROJECT_SOURCE_DIR}/.toolchain/cuda /usr/lib/cuda)
+find_program(TAWA_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin REQUIRED)
+find_file(TAWA_LIBDEVICE libdevice.10.bc HINTS ${cuda_roots} PATH_SUFFIXES nvvm/libdevice REQUIRED)
+
+# Every target of ours links this. Assertions stay on in all build types.
+add_library(tawa_flags INTERFACE)
+target_include_directories(tawa_flags INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(tawa_flags INTERFACE -Wall -Wextra -Werror -UNDEBUG
+                       "$<$<CONFIG:>:$<IF:$<COMPILE_LANGUAGE:C>,-O2;-g,-O1>>")
+
+add_library(tawa_llvm INTERFACE)
+target_include_directories(tawa_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(tawa_llvm INTERFACE tawa_flags LLVM m)
+
+# The whole compiler, as objects that the plugin and the unit tests both link.
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS plugin/*.c plugin/*.cpp passes/*.c intrinsics/*.c)
+add_library(tawa_objects OBJECT ${compiler_sources})
+target_link_libraries(tawa_objects PUBLIC tawa_llvm ${CMAKE_DL_LIBS})
+set_target_properties(tawa_objects PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+set_property(SOURCE plugin/shims/options.cpp PROPERTY COMPILE_DEFINITIONS
+             TAWA_PTXAS="${TAWA_PTXAS}" TAWA_LIBDEVICE="${TAWA_LIBDEVICE}")
+set_property(SOURCE plugin/shims/entry.cpp PROPERTY COMPILE_DEFINITIONS TAWA_VERSION="${PROJECT_VERSION}")
+
+add_library(tawa MODULE)
+target_link_libraries(tawa PRIVATE tawa_objects)
+target_link_options(tawa PRIVATE LINKER:--no-undefined)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt)
+  add_subdirectory(runtime)
+endif()
+
+enable_testing()
+add_subdirectory(test)

@@ -1,0 +1,211 @@
+#include "plugin/clauses.h"
+
+#include <ctype.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_VALUES = 3, MAX_NESTING = 64, WARP_GROUP_ROWS = 64 };
+
+typedef struct Range {
+  const char *what;
+  unsigned least, most, step;
+} Range;
+
+typedef enum ClauseKind { TILE, DEPTH, MMA_DEPTH, CONSUMERS, CLUSTER, PERSISTENT, CLAUSE_KINDS } ClauseKind;
+
+static const struct {
+  const char *name, *example;
+  unsigned count;
+  Range values[MAX_VALUES];
+} syntax[CLAUSE_KINDS] = {
+    [TILE] = {"tile",
+              "128, 256, 64",
+              3,
+              {{"the tile's m", 64, 512, 64}, {"the tile's n", 16, 256, 16}, {"the tile's k", 16, 256, 16}}},
+    [DEPTH] = {"depth", "4", 1, {{"depth", 1, 16, 1}}},
+    [MMA_DEPTH] = {"mma_depth", "2", 1, {{"mma_depth", 1, 4, 1}}},
+    [CONSUMERS] = {"consumers", "2", 1, {{"consumers", 1, 3, 1}}},
+    [CLUSTER] = {"cluster", "2", 1, {{"cluster", 1, 4, 1}}},
+    [PERSISTENT] = {"persistent", "0", 1, {{"persistent", 0, 1, 1}}},
+};
+
+static const struct {
+  const char *name, *choices;
+  unsigned allowed;
+} directives[] = {
+    [DIRECTIVE_KERNEL] = {"kernel", "tile, depth, mma_depth, consumers, cluster and persistent", ~0U},
+    [DIRECTIVE_GRID] = {"grid", "no clauses", 0},
+    [DIRECTIVE_PIPELINE] = {"pipeline", "depth and mma_depth", 1U << DEPTH | 1U << MMA_DEPTH},
+};
+
+typedef struct Parser {
+  Arena *arena;
+  const char *text, *at;
+  const char *given[CLAUSE_KINDS]; // where each clause starts
+  ClauseError error;
+} Parser;
+
+// The first error stands. Parsing goes on at the end of an empty text, so that every loop ends.
+__attribute__((format(printf, 3, 4))) static void fail(Parser *p, const char *at, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  if (!p->error.message)
+    p->error = (ClauseError){arena_vprintf(p->arena, format, arguments), at ? (size_t)(at - p->text) : 0};
+  va_end(arguments);
+  p->at = p->text + strlen(p->text);
+}
+
+static const char *skip_space(Parser *p) {
+  while (isspace((unsigned char)*p->at)) p->at++;
+  return p->at;
+}
+
+static bool take(Parser *p, const char *token) {
+  if (strncmp(skip_space(p), token, strlen(token)) != 0) return false;
+  p->at += strlen(token);
+  return true;
+}
+
+static int word_length(const char *at) {
+  int length = 0;
+  while (isalnum((unsigned char)at[length]) || at[length] == '_' || (at[length] & 0x80)) length++;
+  return length;
+}
+
+static int64_t bounded(Parser *p, const char *at, int64_t value) {
+  if (value >= -INT32_MAX && value <= INT32_MAX) return value;
+  fail(p, at, "this value is too large");
+  return 0;
+}
+
+static int64_t parse_expression(Parser *p, unsigned precedence, unsigned nesting);
+
+static int64_t parse_operand(Parser *p, unsigned nesting) {
+  const char *start = skip_space(p);
+  if (nesting > MAX_NESTING) fail(p, start, "this value nests more than %d deep", MAX_NESTING);
+  if (take(p, "-")) return -parse_operand(p, nesting + 1);
+  if (take(p, "+")) return parse_operand(p, nesting + 1);
+  if (take(p, "(")) {
+    int64_t value = parse_expression(p, 0, nesting + 1);
+    if (!take(p, ")")) fail(p, p->at, "expected ')'");
+    return value;
+  }
+  int length = word_length(start);
+  char *end;
+  int64_t value = strtoll(start, &end, 0);
+  if (!length)
+    fail(p, start, "expected an integer constant");
+  else if (!isdigit((unsigned char)*start) || end + strspn(end, "uUlL") != start + length)
+    fail(p, start, "'%.*s' is not an integer constant", length, start);
+  if (p->error.message) return 0;
+  p->at += length;
+  return bounded(p, start, value);
+}
+
+static int64_t apply(Parser *p, const char *at, int64_t left, int64_t right) {
+  bool shifts = *at == '<' || *at == '>', divides = *at == '/' || *at == '%';
+  if ((shifts && (right < 0 || right > 31)) || (divides && !right)) {
+    fail(p, at, divides ? "division by zero" : "this shift is out of range");
+    return 0;
+  }
+  switch (*at) {
+  case '<': return left * (INT64_C(1) << right);
+  case '>': return left >> right;
+  case '+': return left + right;
+  case '-': return left - right;
+  case '*': return left * right;
+  case '/': return left / right;
+  default: return left % right;
+  }
+}
+
+static int64_t parse_expression(Parser *p, unsigned precedence, unsigned nesting) {
+  static const struct {
+    const char *token;
+    unsigned precedence;
+  } operators[] = {{"<<", 1}, {">>", 1}, {"+", 2}, {"-", 2}, {"*", 3}, {"/", 3}, {"%", 3}};
+  int64_t value = parse_operand(p, nesting);
+  for (unsigned i = 0; i < COUNT_OF(operators);) {
+    const char *at = skip_space(p);
+    if (operators[i].precedence > precedence && take(p, operators[i].token)) {
+      value = bounded(p, at, apply(p, at, value, parse_expression(p, operators[i].precedence, nesting)));
+      i = 0;
+    } else {
+      i++;
+    }
+  }
+  return value;
+}
+
+static unsigned parse_value(Parser *p, ClauseKind kind, Range range) {
+  const char *start = skip_space(p);
+  long long value = parse_expression(p, 0, 0);
+  bool fits = value >= range.least && value <= range.most && value % range.step == 0;
+  if (kind == CLUSTER && (!fits || value == 3))
+    fail(p, start, "cluster must be 1, 2 or 4, not %lld", value);
+  else if (!fits && range.step > 1)
+    fail(p, start, "%s must be a multiple of %u from %u to %u, not %lld", range.what, range.step, range.least,
+         range.most, value);
+  else if (!fits)
+    fail(p, start, "%s must be from %u to %u, not %lld", range.what, range.least, range.most, value);
+  return (unsigned)value;
+}
+
+static void parse_values(Parser *p, ClauseKind kind, Clauses *clauses) {
+  unsigned values[MAX_VALUES] = {0}, count = 0;
+  for (; count < syntax[kind].count && take(p, count ? "," : "("); count++)
+    values[count] = parse_value(p, kind, syntax[kind].values[count]);
+  if (count < syntax[kind].count || !take(p, ")"))
+    fail(p, p->at, "'%s' takes %s in parentheses, as in %s(%s)", syntax[kind].name,
+         kind == TILE ? "three integers" : "one integer", syntax[kind].name, syntax[kind].example);
+  switch (kind) {
+  case TILE: clauses->tile_m = values[0], clauses->tile_n = values[1], clauses->tile_k = values[2]; break;
+  case DEPTH: clauses->depth = values[0]; break;
+  case MMA_DEPTH: clauses->mma_depth = values[0]; break;
+  case CONSUMERS: clauses->consumers = values[0]; break;
+  case CLUSTER: clauses->cluster = values[0]; break;
+  default: clauses->transient = !values[0]; break;
+  }
+}
+
+static void parse_clause(Parser *p, Directive directive, Clauses *clauses) {
+  const char *name = skip_space(p);
+  int length = word_length(name);
+  ClauseKind kind = TILE;
+  while (kind < CLAUSE_KINDS && (strncmp(syntax[kind].name, name, length) != 0 || syntax[kind].name[length]))
+    kind++;
+  if (!length) {
+    fail(p, name, "expected a clause; 'tawa %s' takes %s", directives[directive].name,
+         directives[directive].choices);
+  } else if (kind == CLAUSE_KINDS || !(directives[directive].allowed >> kind & 1)) {
+    fail(p, name, "unknown clause '%.*s'; 'tawa %s' takes %s", length, name, directives[directive].name,
+         directives[directive].choices);
+  } else if (p->given[kind]) {
+    fail(p, name, "'%s' is given twice", syntax[kind].name);
+  } else {
+    p->given[kind] = name;
+    p->at += length;
+    parse_values(p, kind, clauses);
+  }
+}
+
+static void check_together(Parser *p, const Clauses *c) {
+  if (c->depth && c->mma_depth > c->depth)
+    fail(p, p->given[MMA_DEPTH],
+         "mma_depth(%u) exceeds depth(%u): each product in flight holds a slot of the ring", c->mma_depth,
+         c->depth);
+  if (c->consumers && c->tile_m % (WARP_GROUP_ROWS * c->consumers))
+    fail(p, p->given[CONSUMERS], "with consumers(%u) the tile's m must be a multiple of %u, not %u",
+         c->consumers, WARP_GROUP_ROWS * c->consumers, c->tile_m);
+}
+
+ClauseError clauses_parse(Arena *arena, Directive directive, const char *text, Clauses *clauses) {
+  Parser p = {.arena = arena, .text = text, .at = text};
+  while (*skip_space(&p)) {
+    parse_clause(&p, directive, clauses);
+    take(&p, ",");
+  }
+  check_together(&p, clauses);
+  return p.error;
+}

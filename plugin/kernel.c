@@ -1,0 +1,131 @@
+#include "plugin/kernel.h"
+
+#include "plugin/clauses.h"
+#include "plugin/shims/diagnostics.h"
+#include "plugin/shims/function.h"
+#include "plugin/shims/options.h"
+#include "plugin/shims/system.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <stdlib.h>
+#include <string.h>
+
+Functions module_kernels(Arena *arena, LLVMModuleRef module) {
+  Functions kernels = {0};
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+    if (!LLVMIsDeclaration(f) && function_attribute(f, KERNEL_ATTRIBUTE)) LIST_PUSH(arena, kernels, f);
+  return kernels;
+}
+
+static void read_clauses(Kernel *k) {
+  Options flags = options();
+  for (const ClauseDefault *given = flags.defaults; given->clause; given++) {
+    if (!*given->values) continue;
+    const char *text = arena_printf(k->arena, "%s(%s)", given->clause, given->values);
+    const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, text, &k->clauses).message;
+    if (!error) continue;
+    kernel_error(k, NULL, "-%s=%s: %s", given->flag, given->values, error);
+    return;
+  }
+  const char *text = function_attribute(k->function, KERNEL_ATTRIBUTE);
+  const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, text, &k->clauses).message;
+  if (error) kernel_error(k, NULL, "%s", error);
+}
+
+Kernel kernel_open(Session *session, LLVMValueRef function) {
+  LLVMModuleRef module = LLVMGetGlobalParent(function);
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  Kernel k = {.context = context,
+              .module = module,
+              .function = function,
+              .builder = LLVMCreateBuilderInContext(context),
+              .arena = arena_create(),
+              .session = session};
+  read_clauses(&k);
+  return k;
+}
+
+void kernel_close(Kernel *k) {
+  k->session->failed |= k->failed;
+  LLVMDisposeBuilder(k->builder);
+  arena_destroy(k->arena);
+}
+
+// Where a pass has replaced the function by several, any of them speaks for the kernel.
+static LLVMValueRef spokesman(const Kernel *k) {
+  if (k->function && !LLVMIsDeclaration(k->function)) return k->function;
+  Functions kernels = module_kernels(k->arena, k->module);
+  return kernels.count ? kernels.items[0] : NULL;
+}
+
+const char *kernel_name(const Kernel *k) {
+  LLVMValueRef function = spokesman(k);
+  if (!function) return "";
+  const char *name = function_attribute(function, NAME_ATTRIBUTE);
+  return name ? name : LLVMGetValueName2(function, &(size_t){0});
+}
+
+static Place place_of(Kernel *k, LLVMValueRef function, LLVMValueRef at) {
+  if (at && LLVMIsAInstruction(at) && LLVMGetDebugLocLine(at)) {
+    unsigned file_length, folder_length;
+    const char *file = LLVMGetDebugLocFilename(at, &file_length);
+    const char *folder = LLVMGetDebugLocDirectory(at, &folder_length);
+    return (Place){arena_printf(k->arena, "%.*s", (int)folder_length, folder),
+                   arena_printf(k->arena, "%.*s", (int)file_length, file), LLVMGetDebugLocLine(at),
+                   LLVMGetDebugLocColumn(at)};
+  }
+  Place place = {"", "", 0, 0};
+  const char *pragma = function ? function_attribute(function, PRAGMA_ATTRIBUTE) : NULL;
+  if (!pragma) return place;
+  char *rest;
+  place.line = strtoul(pragma, &rest, 10);
+  place.column = strtoul(rest + (*rest == ':'), &rest, 10);
+  place.file = rest + (*rest == ':');
+  return place;
+}
+
+static bool is_news(Session *session, const char *key) {
+  LIST_EACH(said, session->said) if (strcmp(said, key) == 0) return false;
+  LIST_PUSH(session->arena, session->said, arena_printf(session->arena, "%s", key));
+  return true;
+}
+
+__attribute__((format(printf, 4, 0))) static void report(Kernel *k, Severity severity, LLVMValueRef at,
+                                                         const char *format, va_list arguments) {
+  k->failed |= severity == SEVERITY_ERROR;
+  LLVMValueRef function = spokesman(k);
+  Place place = place_of(k, function, at);
+  const char *text = arena_vprintf(k->arena, format, arguments);
+  const char *key =
+      arena_printf(k->arena, "%d:%u:%u:%s:%s", severity, place.line, place.column, place.file, text);
+  if (!k->session || is_news(k->session, key)) diagnose(k->context, function, severity, place, text);
+}
+
+#define REPORTER(name, severity)                                                                             \
+  void name(Kernel *k, LLVMValueRef at, const char *format, ...) {                                           \
+    va_list arguments;                                                                                       \
+    va_start(arguments, format);                                                                             \
+    report(k, severity, at, format, arguments);                                                              \
+    va_end(arguments);                                                                                       \
+  }
+
+REPORTER(kernel_error, SEVERITY_ERROR)
+REPORTER(kernel_warning, SEVERITY_WARNING)
+REPORTER(kernel_remark, SEVERITY_REMARK)
+REPORTER(kernel_missed, SEVERITY_MISSED)
+
+static bool saves(const Kernel *k) { return *options().save && k->session->name; }
+
+void kernel_save(Kernel *k, const char *suffix, const char *text) {
+  if (!saves(k)) return;
+  const char *path = arena_printf(k->arena, "%s/%s.%s", options().save, k->session->name, suffix);
+  const char *error = write_file(k->arena, path, text);
+  if (error) kernel_error(k, NULL, "-tawa-save cannot write to '%s': %s", options().save, error);
+}
+
+void kernel_save_module(Kernel *k, const char *step) {
+  if (!saves(k)) return;
+  char *text = LLVMPrintModuleToString(k->module);
+  kernel_save(k, arena_printf(k->arena, "%02u-%s.ll", k->session->passes_run++, step), text);
+  LLVMDisposeMessage(text);
+}

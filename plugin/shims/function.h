@@ -1,0 +1,27 @@
+// Making one function out of another, debug information included.
+#ifndef TAWA_SHIMS_FUNCTION_H
+#define TAWA_SHIMS_FUNCTION_H
+
+#include <llvm-c/Core.h>
+
+LLVM_C_EXTERN_C_BEGIN
+
+// The value of a string attribute, or null. It lives as long as the context.
+const char *function_attribute(LLVMValueRef function, const char *name);
+void function_set_attribute(LLVMValueRef function, const char *name, const char *value);
+
+// An empty function with the string attributes of `like` and a distinct copy of its subprogram. Arguments
+// take their names from those of `like` that have the same position and type.
+LLVMValueRef clone_signature(LLVMValueRef like, const char *name, LLVMTypeRef type);
+
+// The location of an instruction, restated in the subprogram of another function, as LLVM's verifier demands.
+// Where `at` is null or has no location, the function's own line. Null if the function has no subprogram.
+LLVMMetadataRef location_in(LLVMValueRef function, LLVMValueRef at);
+
+// Gives `to`, which is empty, the blocks, subprogram, name, calling convention and attributes of `from`,
+// whose parameters must be its leading ones. `from` is left an unnamed declaration, for the caller to delete.
+void move_body(LLVMValueRef from, LLVMValueRef to);
+
+LLVM_C_EXTERN_C_END
+
+#endif

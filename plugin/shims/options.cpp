@@ -1,0 +1,31 @@
+#include "plugin/shims/options.h"
+
+#include <llvm/Support/CommandLine.h>
+
+using namespace llvm;
+using Flag = cl::opt<std::string>;
+
+static Flag passes("tawa-passes", cl::desc("Passes to run on each device module, in place of the default"));
+static Flag save("tawa-save", cl::desc("Folder for the IR after each pass, the plan and the PTX"));
+static Flag ptxas("tawa-ptxas", cl::desc("Path of ptxas"), cl::init(TAWA_PTXAS));
+static Flag libdevice("tawa-libdevice", cl::desc("Path of libdevice.10.bc"), cl::init(TAWA_LIBDEVICE));
+static Flag tile("tawa-tile", cl::desc("Default for tile(m, n, k)"));
+static Flag depth("tawa-depth", cl::desc("Default for depth(n)"));
+static Flag mma_depth("tawa-mma-depth", cl::desc("Default for mma_depth(n)"));
+static Flag consumers("tawa-consumers", cl::desc("Default for consumers(n)"));
+static Flag cluster("tawa-cluster", cl::desc("Default for cluster(n)"));
+static Flag persistent("tawa-persistent", cl::desc("Default for persistent(0 or 1)"));
+
+static ClauseDefault default_of(const char *clause, const Flag &flag) {
+  return {clause, flag.ArgStr.data(), flag.c_str()};
+}
+
+Options options() {
+  return {passes.c_str(),
+          save.c_str(),
+          ptxas.c_str(),
+          libdevice.c_str(),
+          {default_of("tile", tile), default_of("depth", depth), default_of("mma_depth", mma_depth),
+           default_of("consumers", consumers), default_of("cluster", cluster),
+           default_of("persistent", persistent)}};
+}

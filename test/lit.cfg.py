@@ -1,0 +1,29 @@
+"""Runs every .c, .ll and .test file under test/, but those in folders named unit or Inputs.
+
+One area or file: /usr/lib/llvm-22/bin/lit -sv build/test/AREA[/FILE]
+"""
+
+import os
+
+import lit.formats
+
+config = globals()["config"]
+config.name = "Tawa"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".c", ".ll", ".test"]
+config.excludes = ["unit", "Inputs"]
+config.test_source_root = f"{config.source_root}/test"
+config.test_exec_root = f"{config.build_root}/test"
+config.environment["PATH"] = os.pathsep.join([config.llvm_tools, config.environment["PATH"]])
+
+lib = f"{config.build_root}/lib"
+plain_cc = f"clang -I{config.build_root}/include -I{config.source_root}"
+config.substitutions += [
+    ("%tawa_opt", f"opt -load-pass-plugin={lib}/libtawa.so"),
+    ("%tawa_cc", f"{plain_cc} -fpass-plugin={lib}/libtawa.so"),
+    ("%plain_cc", f"{plain_cc} -Wno-unknown-pragmas"),
+    ("%tawa_link", f"--rtlib=compiler-rt -L{lib} -Wl,-rpath,{lib} -ltawa_rt -lm"),
+    ("%ptxas", config.ptxas),
+    ("%root", config.source_root),
+    ("%build", config.build_root),
+]
