@@ -1,9 +1,7 @@
 #include "runtime/device.h"
 
 #include "runtime/nvidia.h"
-#if __has_include("runtime/sim/sim.h")
 #include "runtime/sim/sim.h"
-#endif
 
 #include <pthread.h>
 #include <stdio.h>
@@ -76,12 +74,8 @@ static bool configure(Device *device, Failure *failure) {
   if (strcmp(name, "sim") != 0)
     return fail(failure, "TAWA_DEVICE is '%s', but must be gpu, sim or cpu", name);
   device->kind = DEVICE_SIMULATOR;
-#ifdef TAWA_SIM_H
   device->driver = sim_driver();
   return device_open(device, failure);
-#else
-  return fail(failure, "this libtawa_rt was built without the simulator");
-#endif
 }
 
 static struct {

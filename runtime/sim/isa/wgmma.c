@@ -1,0 +1,268 @@
+// wgmma. The four warps of a group issue a product together, and it is computed there and then. It counts as
+// in flight until a warp waits for it, and whatever would tell the difference is reported: so one run covers
+// every moment at which the chip might have done the work.
+#include "runtime/sim/isa/isa.h"
+
+#include <stdio.h>
+
+enum { ROWS = 64, WARP_ROWS = 16, MAX_COLUMNS = 256, DEPTH_BYTES = 32 };
+
+typedef struct Shape {
+  const Type *a, *b;
+  unsigned columns, depth;
+  bool transposed_a, transposed_b;
+  float sign;
+} Shape;
+
+// Indexed by k, and then by the row of A or the column of B.
+typedef float Factor[DEPTH_BYTES][MAX_COLUMNS];
+
+typedef struct Descriptor {
+  uint32_t start, leading, stride, first_row;
+  unsigned swizzle; // in bytes, 16 for none
+} Descriptor;
+
+static Descriptor unpack_descriptor(uint64_t bits) {
+  static const unsigned swizzles[] = {16, 128, 64, 32};
+  return (Descriptor){(uint32_t)(bits & 0x3fff) << 4, (uint32_t)(bits >> 16 & 0x3fff) << 4,
+                      (uint32_t)(bits >> 32 & 0x3fff) << 4, bits >> 49 & 7, swizzles[bits >> 62]};
+}
+
+// Lines are the rows of A or the columns of B. A K-major chunk holds half the depth of one line.
+static uint32_t k_major_offset(Descriptor d, unsigned line, unsigned half) {
+  return line / 8 * d.stride + line % 8 * d.swizzle + half * (d.swizzle == 16 ? d.leading : 16);
+}
+
+// An MN-major chunk holds eight lines at one k.
+static uint32_t mn_major_offset(Descriptor d, unsigned line, unsigned k) {
+  unsigned span = d.swizzle / 2;
+  uint32_t across = d.swizzle == 16 ? d.stride : d.leading, down = d.swizzle == 16 ? d.leading : d.stride;
+  return line / span * across + line % span * 2 + k / 8 * down + k % 8 * d.swizzle;
+}
+
+// Unpacks `bytes` of elements into every `step`th float.
+static inline void unpack(const Type *type, const uint8_t *data, unsigned bytes, float *values, size_t step) {
+  unsigned size = type_bytes(type);
+  if (size == 2) {
+    uint16_t halves[8] = {0};
+    float wide[8];
+    memcpy(halves, data, bytes);
+    for (unsigned i = 0; i < 8; i++)
+      wide[i] = type->exponent == 5 ? half_value(halves[i]) : as_float((uint32_t)halves[i] << 16);
+    for (unsigned i = 0; i < bytes / 2; i++) values[i * step] = wide[i];
+    return;
+  }
+  for (size_t i = 0; i < bytes / size; i++) {
+    uint64_t bits = 0;
+    memcpy(&bits, data + i * size, size);
+    values[i * step] = type_is_integer(type) ? (float)(int64_t)extend(width_of(type), bits)
+                                             : (float)format_value(type, bits);
+  }
+}
+
+static uint64_t descriptor_in(Warp *group, const Instruction *in, unsigned index) {
+  uint64_t bits = operand(group, in, index, 0);
+  for (Warp *warp = group; warp < group + GROUP_WARPS; warp++)
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+      if (operand(warp, in, index, lane) != bits)
+        fault(warp, in, FAULT_OPERAND, "a matrix descriptor differs among the threads of a warp group");
+  return bits;
+}
+
+VECTORISED static void read_shared_factor(Touch touch, unsigned index, Factor factor) {
+  const Shape *shape = touch.in->detail;
+  const Type *type = index == 1 ? shape->a : shape->b;
+  bool transposed = index == 1 ? shape->transposed_a : shape->transposed_b;
+  Descriptor d = unpack_descriptor(descriptor_in(touch.warp, touch.in, index));
+  touch.access.swizzle = (uint8_t)d.swizzle;
+  for (unsigned chunk = 0; chunk < 2 * (index == 1 ? ROWS : shape->columns); chunk++) {
+    unsigned line = transposed ? chunk / 16 * 8 : chunk / 2,
+             k = transposed ? chunk % 16 : chunk % 2 * shape->depth / 2;
+    uint32_t offset =
+        d.start + (transposed ? mn_major_offset(d, line, k) : k_major_offset(d, line, chunk % 2));
+    uint32_t address = touch.warp->block->rank << SPACE_SHIFT | swizzled(offset, d.swizzle, d.first_row);
+    SharedPlace place = find_shared(touch.warp, touch.in, address, CHUNK_BYTES, CHUNK_BYTES);
+    check_shared(&touch, place, CHUNK_BYTES);
+    unpack(type, place.block->shared + place.offset, CHUNK_BYTES, &factor[k][line],
+           transposed ? 1 : MAX_COLUMNS);
+  }
+}
+
+static void read_register_factor(const Warp *group, const Instruction *in, Factor factor) {
+  const Shape *shape = in->detail;
+  for (unsigned thread = 0; thread < GROUP_WARPS * WARP_SIZE; thread++)
+    for (unsigned i = 0; i < 4; i++) {
+      unsigned warp = thread / WARP_SIZE, lane = thread % WARP_SIZE;
+      unsigned row = warp * WARP_ROWS + i % 2 * 8 + lane / 4,
+               k = (i / 2 * 16 + lane % 4 * 4) / type_bytes(shape->a);
+      const uint64_t *held = &group[warp].rows[in->operands[1].elements.items[i]][lane];
+      unpack(shape->a, (const uint8_t *)held, 4, &factor[k][row], MAX_COLUMNS);
+    }
+}
+
+static uint64_t accumulate_slowly(const Instruction *in, uint64_t old, const float *pair, bool keeps) {
+  if (type_is_integer(in->type)) {
+    int64_t sum = (keeps ? (int32_t)old : 0) + (int64_t)pair[0];
+    if (in->saturate && sum != (int32_t)sum) sum = sum < 0 ? INT32_MIN : INT32_MAX;
+    return (uint64_t)sum;
+  }
+  uint64_t result = 0;
+  for (unsigned half = 0; half < 2; half++)
+    result |= format_round(in->type, (double)pair[half] + (keeps ? half_value(old >> (16 * half)) : 0),
+                           ROUND_NEAREST, false)
+              << (16 * half);
+  return result;
+}
+
+// Four lanes hold a row: each has two columns of every eight.
+static inline void accumulate_row(Warp *warp, const Instruction *in, unsigned row, const float *sums,
+                                  Lanes keep) {
+  const uint32_t *registers = in->operands[0].elements.items;
+  unsigned columns = ((const Shape *)in->detail)->columns, lower = row / 8, first = row % 8 * 4;
+  bool packed = in->type->bits == 16, single = !packed && in->type->kind == TYPE_FLOAT;
+  for (unsigned octet = 0; octet < columns / 8; octet++)
+    for (unsigned half = 0; half < 2U - packed; half++) {
+      uint64_t *held =
+          warp->rows[registers[packed ? 2 * octet + lower : 4 * octet + 2 * lower + half]] + first;
+      for (unsigned i = 0; i < 4; i++) {
+        const float *sum = &sums[8 * octet + 2 * i + half];
+        bool keeps = has_lane(keep, first + i);
+        held[i] = single ? float_bits(keeps ? as_float(held[i]) + *sum : *sum)
+                         : accumulate_slowly(in, held[i], sum, keeps);
+      }
+    }
+}
+
+VECTORISED static void multiply(Warp *warp, const Instruction *in, Factor a, Factor b) {
+  const Shape *shape = in->detail;
+  Lanes keep = true_lanes(warp, in->rows[3], in->operands[3].negated);
+  for (unsigned row = 0; row < WARP_ROWS; row++) {
+    float sums[MAX_COLUMNS] = {0};
+    for (unsigned k = 0; k < shape->depth; k++) {
+      float scale = shape->sign * a[k][warp->index % GROUP_WARPS * WARP_ROWS + row];
+      for (unsigned column = 0; column < shape->columns; column++) sums[column] += scale * b[k][column];
+    }
+    accumulate_row(warp, in, row, sums, keep);
+  }
+}
+
+// Its operands must be ready for all four warps, and whoever waits for it learns what any of them knew.
+static void issue(Warp *group, const Instruction *in) {
+  Cluster *cluster = group->cluster;
+  Touch touch = touch_by(group, in, ACCESS_WGMMA_READ);
+  touch.access.agent = cluster->warp_count + group->agent;
+  touch.access.time = group->products.open.last + 1;
+  touch.clock = &cluster->scratch;
+  Clock *open = &group->products.open.clock;
+  clock_see(cluster->arena, open, touch.access.agent, touch.access.time);
+  clock_assign(cluster->arena, &cluster->scratch, &group->clock);
+  for (Warp *warp = group; warp < group + GROUP_WARPS; warp++) {
+    clock_meet(&cluster->scratch, &warp->clock);
+    release(warp, open);
+    warp->products.open.last = touch.access.time;
+    lend_registers(warp, in);
+  }
+  Factor a, b;
+  if (in->operands[1].kind == OPERAND_VECTOR)
+    read_register_factor(group, in, a);
+  else
+    read_shared_factor(touch, 1, a);
+  read_shared_factor(touch, 2, b);
+  for (Warp *warp = group; warp < group + GROUP_WARPS; warp++) {
+    multiply(warp, in, a, b);
+    clock_join(cluster->arena, &warp->products.open.clock, open);
+    warp->wgmma = NULL;
+    warp->stage = STAGE_RELEASED;
+  }
+  cluster->changes++;
+}
+
+static Step start_product(Warp *warp, const Instruction *in, Lanes lanes) {
+  Warp *group = warp - warp->index % GROUP_WARPS;
+  if (lanes != ALL_LANES || group->index + GROUP_WARPS > warp->block->warp_count)
+    fault(warp, in, FAULT_OPERAND, "a wgmma needs all 128 threads of a warp group");
+  if (warp->stage == STAGE_NONE) {
+    warp->stage = STAGE_WAITING;
+    warp->wgmma = in;
+  }
+  if (warp->stage == STAGE_WAITING) {
+    for (const Warp *other = group; other < group + GROUP_WARPS; other++)
+      if (other->wgmma != in) return blocked(warp, in, "warp %u to issue the same wgmma", other->index);
+    issue(group, in);
+  }
+  warp->stage = STAGE_NONE;
+  return STEP_NEXT;
+}
+
+static Step fence(Warp *warp, const Instruction *in, Lanes lanes) {
+  (void)in, (void)lanes;
+  warp->wgmma_fences++;
+  return STEP_NEXT;
+}
+
+static Step commit(Warp *warp, const Instruction *in, Lanes lanes) {
+  (void)in, (void)lanes;
+  groups_commit(warp->cluster->arena, &warp->products);
+  return STEP_NEXT;
+}
+
+static Step wait_for_products(Warp *warp, const Instruction *in, Lanes lanes) {
+  (void)lanes;
+  groups_wait(warp->cluster->arena, &warp->products, in->operands[0].value, &warp->clock);
+  return STEP_YIELD;
+}
+
+static void take_shape(Decoder *d, Shape *shape) {
+  shape->depth = DEPTH_BYTES / type_bytes(shape->a);
+  for (unsigned columns = 8; columns <= MAX_COLUMNS;
+       columns += type_is_integer(shape->a) && columns >= 32 ? 16 : 8) {
+    char name[32];
+    snprintf(name, sizeof name, "m64n%uk%u", columns, shape->depth);
+    shape->columns = columns;
+    if (take(d, name)) return;
+  }
+  unknown_instruction(d);
+}
+
+static void take_types(Decoder *d, Instruction *in, Shape *shape) {
+  take_main_type(d, in, "f32 f16 s32");
+  const char *factors = in->type->bits == 16 ? "f16 e4m3 e5m2" : "f16 bf16 tf32 e4m3 e5m2";
+  if (type_is_integer(in->type)) factors = "s8 u8";
+  shape->a = take_type(d, factors);
+  shape->b = take_type(d, factors);
+  if (shape->a != shape->b && shape->a->bits + shape->b->bits > 16) unknown_instruction(d);
+  in->saturate = type_is_integer(in->type) && take(d, "satfinite");
+}
+
+// After d, a, b and scale-d, floats have two signs, and 16-bit factors in shared memory a transposition each.
+static void decode_product(Decoder *d, Instruction *in) {
+  Shape *shape = ARENA_NEW(d->reader.arena, Shape, 1);
+  take_types(d, in, shape);
+  take_shape(d, shape);
+  read_operands(d, in, "DVvv?nnnn");
+  const Operand *operands = in->operands;
+  bool shared_a = operands[1].kind != OPERAND_VECTOR, scaled = !type_is_integer(in->type),
+       turns = shape->a->bits == 16;
+  if (in->operand_count != 4 + 2U * scaled + (turns ? 1U + shared_a : 0))
+    bad_instruction(d, "the number of operands does not fit the types");
+  if (operands[0].elements.count != shape->columns * in->type->bits / 64 ||
+      (!shared_a && operands[1].elements.count != 4))
+    bad_instruction(d, "a vector has the wrong length");
+  shape->sign = scaled ? (float)(int32_t)(operands[4].value * operands[5].value) : 1;
+  if (shape->sign * shape->sign != 1) bad_instruction(d, "a scale must be 1 or -1");
+  shape->transposed_a = turns && shared_a && operands[6].value;
+  shape->transposed_b = turns && operands[in->operand_count - 1].value;
+  in->detail = shape;
+  in->is_product = true;
+}
+
+static void decode_wgmma(Decoder *d, Instruction *in) {
+  static Execute *const forms[] = {start_product, fence, commit, wait_for_products};
+  in->execute = forms[need_one_of(d, "mma_async fence commit_group wait_group")];
+  in->whole_warp = true;
+  take_all(d, "sync aligned");
+  if (in->execute == start_product) decode_product(d, in);
+  if (in->execute == wait_for_products) read_operands(d, in, "n");
+}
+
+const Opcode wgmma_opcodes[] = {{"wgmma", decode_wgmma}, {NULL, NULL}};
