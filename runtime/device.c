@@ -10,7 +10,7 @@
 
 bool device_check_gpu(const Device *device, int gpu, Failure *failure) {
   const Driver *driver = device->driver;
-  int major, minor;
+  int major = 0, minor = 0;
   DriverResult result = driver->device_attribute(&major, DEVICE_CAPABILITY_MAJOR, gpu);
   if (result == DRIVER_SUCCESS) result = driver->device_attribute(&minor, DEVICE_CAPABILITY_MINOR, gpu);
   if (!succeeded(failure, driver, result, "query the GPU")) return false;

@@ -57,7 +57,7 @@ typedef enum MapFill { MAP_FILL_ZERO = 0 } MapFill;
 
 typedef enum LaunchAttributeId { LAUNCH_CLUSTER_DIMENSION = 4 } LaunchAttributeId;
 
-typedef struct LaunchAttribute {
+typedef struct LaunchAttribute { // NOLINT(bugprone-tagged-union-member-count): one member is padding
   LaunchAttributeId id;
   union {
     uint64_t padding[8];

@@ -137,6 +137,7 @@ PlanValue *plan_instruction(Kernel *k, const PlanInstruction *in) {
   case LLVMIntToPtr: return extend(k, "zext", in->operand_type, a);
   case LLVMTrunc:
   case LLVMPtrToInt: return extend(k, "sext", in->type, a);
+  case LLVMBitCast: return in->type == in->operand_type ? a : NULL;
   case LLVMFPExt:
   case LLVMFreeze:
   case LLVMAddrSpaceCast: return a;

@@ -45,11 +45,11 @@ static void append_line(const Kernel *k, const char *list, const char *text) {
 const char *writer_quote(const Writer *w, const char *text) {
   char *quoted = arena_alloc(w->k->arena, strlen(text) + 1, 3), *out = quoted;
   *out++ = '"';
-  for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-    if (*at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
-      *out++ = (char)*at;
+  for (; *text; text++) {
+    if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+      *out++ = *text;
     else
-      out += sprintf(out, "\\%02x", *at);
+      out += sprintf(out, "\\%02x", (unsigned char)*text);
   }
   *out = '"';
   return quoted;

@@ -25,47 +25,47 @@ static uint64_t arithmetic(PlanOperation operation, unsigned bits, int64_t left,
   uint64_t a = zero_extend(left, bits), b = zero_extend(right, bits);
   int64_t signed_a = sign_extend(a, bits), signed_b = sign_extend(b, bits);
   switch (operation) {
-  case PLAN_add: return a + b;
-  case PLAN_sub: return a - b;
-  case PLAN_mul: return a * b;
-  case PLAN_sdiv:
+  case PLAN_ADD: return a + b;
+  case PLAN_SUB: return a - b;
+  case PLAN_MUL: return a * b;
+  case PLAN_SDIV:
     if (signed_b == -1) return -a;
     return signed_b ? signed_a / signed_b : 0;
-  case PLAN_udiv: return b ? a / b : 0;
-  case PLAN_srem: return signed_b && signed_b != -1 ? signed_a % signed_b : 0;
-  case PLAN_urem: return b ? a % b : 0;
-  case PLAN_shl: return b < bits ? a << b : 0;
-  case PLAN_lshr: return b < bits ? a >> b : 0;
-  case PLAN_ashr: return signed_a >> (b < bits ? b : bits - 1);
-  case PLAN_and: return a & b;
-  case PLAN_or: return a | b;
-  case PLAN_xor: return a ^ b;
-  case PLAN_smin: return signed_a < signed_b ? a : b;
-  case PLAN_smax: return signed_a > signed_b ? a : b;
-  case PLAN_umin: return a < b ? a : b;
-  case PLAN_umax: return a > b ? a : b;
-  case PLAN_abs: return signed_a < 0 ? -a : a;
+  case PLAN_UDIV: return b ? a / b : 0;
+  case PLAN_SREM: return signed_b && signed_b != -1 ? signed_a % signed_b : 0;
+  case PLAN_UREM: return b ? a % b : 0;
+  case PLAN_SHL: return b < bits ? a << b : 0;
+  case PLAN_LSHR: return b < bits ? a >> b : 0;
+  case PLAN_ASHR: return signed_a >> (b < bits ? b : bits - 1);
+  case PLAN_AND: return a & b;
+  case PLAN_OR: return a | b;
+  case PLAN_XOR: return a ^ b;
+  case PLAN_SMIN: return signed_a < signed_b ? a : b;
+  case PLAN_SMAX: return signed_a > signed_b ? a : b;
+  case PLAN_UMIN: return a < b ? a : b;
+  case PLAN_UMAX: return a > b ? a : b;
+  case PLAN_ABS: return signed_a < 0 ? -a : a;
   default: return a;
   }
 }
 
 static int64_t compute(Evaluator *e, const PlanNode *node) {
   const Term *operands = node->operands;
-  if (node->operation == PLAN_select) return evaluate(e, operands[evaluate(e, operands[0]) ? 1 : 2]);
-  if (node->operation == PLAN_load && !evaluate(e, operands[2])) return 0;
+  if (node->operation == PLAN_SELECT) return evaluate(e, operands[evaluate(e, operands[0]) ? 1 : 2]);
+  if (node->operation == PLAN_LOAD && !evaluate(e, operands[2])) return 0;
   int64_t a = evaluate(e, operands[0]), b = evaluate(e, operands[1]);
   unsigned bits = node->bits;
   switch (node->operation) {
-  case PLAN_load:
+  case PLAN_LOAD:
     return hold(node->loaded, e->load(e->memory, (uint64_t)a + (uint64_t)b, scalar_bytes(node->loaded)));
-  case PLAN_fcmp: return compare_reals(a, b, evaluate(e, operands[2]));
-  case PLAN_zext: return (int64_t)zero_extend(a, bits);
-  case PLAN_eq: return zero_extend(a, bits) == zero_extend(b, bits);
-  case PLAN_ne: return zero_extend(a, bits) != zero_extend(b, bits);
-  case PLAN_slt: return sign_extend(a, bits) < sign_extend(b, bits);
-  case PLAN_sle: return sign_extend(a, bits) <= sign_extend(b, bits);
-  case PLAN_ult: return zero_extend(a, bits) < zero_extend(b, bits);
-  case PLAN_ule: return zero_extend(a, bits) <= zero_extend(b, bits);
+  case PLAN_FCMP: return compare_reals(a, b, evaluate(e, operands[2]));
+  case PLAN_ZEXT: return (int64_t)zero_extend(a, bits);
+  case PLAN_EQ: return zero_extend(a, bits) == zero_extend(b, bits);
+  case PLAN_NE: return zero_extend(a, bits) != zero_extend(b, bits);
+  case PLAN_SLT: return sign_extend(a, bits) < sign_extend(b, bits);
+  case PLAN_SLE: return sign_extend(a, bits) <= sign_extend(b, bits);
+  case PLAN_ULT: return zero_extend(a, bits) < zero_extend(b, bits);
+  case PLAN_ULE: return zero_extend(a, bits) <= zero_extend(b, bits);
   default: return sign_extend(arithmetic(node->operation, bits, a, b), bits);
   }
 }

@@ -14,11 +14,21 @@ typedef struct Parser {
   LIST(Term) named;
 } Parser;
 
-#define PLAN_OPERATION_ROW(name, operands) {#name, operands},
 static const struct {
   const char *name;
   unsigned operand_count;
-} operations[] = {PLAN_OPERATIONS(PLAN_OPERATION_ROW)};
+} operations[] = {
+    [PLAN_ADD] = {"add", 2},       [PLAN_SUB] = {"sub", 2},   [PLAN_MUL] = {"mul", 2},
+    [PLAN_SDIV] = {"sdiv", 2},     [PLAN_UDIV] = {"udiv", 2}, [PLAN_SREM] = {"srem", 2},
+    [PLAN_UREM] = {"urem", 2},     [PLAN_SHL] = {"shl", 2},   [PLAN_LSHR] = {"lshr", 2},
+    [PLAN_ASHR] = {"ashr", 2},     [PLAN_AND] = {"and", 2},   [PLAN_OR] = {"or", 2},
+    [PLAN_XOR] = {"xor", 2},       [PLAN_SMIN] = {"smin", 2}, [PLAN_SMAX] = {"smax", 2},
+    [PLAN_UMIN] = {"umin", 2},     [PLAN_UMAX] = {"umax", 2}, [PLAN_ABS] = {"abs", 1},
+    [PLAN_SEXT] = {"sext", 1},     [PLAN_ZEXT] = {"zext", 1}, [PLAN_EQ] = {"eq", 2},
+    [PLAN_NE] = {"ne", 2},         [PLAN_SLT] = {"slt", 2},   [PLAN_SLE] = {"sle", 2},
+    [PLAN_ULT] = {"ult", 2},       [PLAN_ULE] = {"ule", 2},   [PLAN_FCMP] = {"fcmp", 3},
+    [PLAN_SELECT] = {"select", 3}, [PLAN_LOAD] = {"load", 3},
+};
 
 static bool is(const char *word, const char *wanted) { return strcmp(word, wanted) == 0; }
 
@@ -61,8 +71,8 @@ static PlanNode node_named(Parser *p, const char *head) {
   const char *suffix = head[length] ? head + length + 1 : "64";
   for (unsigned i = 0; i < COUNT_OF(operations); i++) {
     if (strncmp(operations[i].name, head, length) != 0 || operations[i].name[length]) continue;
-    if (i == PLAN_load)
-      return (PlanNode){.operation = PLAN_load, .bits = 64, .loaded = type_named(p, suffix)};
+    if (i == PLAN_LOAD)
+      return (PlanNode){.operation = PLAN_LOAD, .bits = 64, .loaded = type_named(p, suffix)};
     unsigned bits = word_count(&p->in, suffix, 64);
     if (bits) return (PlanNode){.operation = i, .bits = bits};
   }
@@ -75,7 +85,7 @@ static Term parse_nested(Parser *p, unsigned depth) {
   if (!head) return parse_atom(p);
   if (!has_room(p, depth, MAX_NESTING, "nested expressions")) return (Term){0};
   PlanNode node = node_named(p, head);
-  bool varies = node.operation == PLAN_load;
+  bool varies = node.operation == PLAN_LOAD;
   for (unsigned i = 0; i < operations[node.operation].operand_count; i++) {
     node.operands[i] = parse_nested(p, depth + 1);
     varies |= node.operands[i].varies;

@@ -7,15 +7,37 @@
 #include "runtime/plan/format.h"
 #include "runtime/plan/scalar.h"
 
-// Name and number of operands.
-#define PLAN_OPERATIONS(X)                                                                                   \
-  X(add, 2)                                                                                                  \
-  X(sub, 2) X(mul, 2) X(sdiv, 2) X(udiv, 2) X(srem, 2) X(urem, 2) X(shl, 2) X(lshr, 2) X(ashr, 2) X(and, 2)  \
-      X(or, 2) X(xor, 2) X(smin, 2) X(smax, 2) X(umin, 2) X(umax, 2) X(abs, 1) X(sext, 1) X(zext, 1)         \
-          X(eq, 2) X(ne, 2) X(slt, 2) X(sle, 2) X(ult, 2) X(ule, 2) X(fcmp, 3) X(select, 3) X(load, 3)
-
-#define PLAN_OPERATION_NAME(name, operands) PLAN_##name,
-typedef enum PlanOperation { PLAN_OPERATIONS(PLAN_OPERATION_NAME) } PlanOperation;
+typedef enum PlanOperation {
+  PLAN_ADD,
+  PLAN_SUB,
+  PLAN_MUL,
+  PLAN_SDIV,
+  PLAN_UDIV,
+  PLAN_SREM,
+  PLAN_UREM,
+  PLAN_SHL,
+  PLAN_LSHR,
+  PLAN_ASHR,
+  PLAN_AND,
+  PLAN_OR,
+  PLAN_XOR,
+  PLAN_SMIN,
+  PLAN_SMAX,
+  PLAN_UMIN,
+  PLAN_UMAX,
+  PLAN_ABS,
+  PLAN_SEXT,
+  PLAN_ZEXT,
+  PLAN_EQ,
+  PLAN_NE,
+  PLAN_SLT,
+  PLAN_SLE,
+  PLAN_ULT,
+  PLAN_ULE,
+  PLAN_FCMP,
+  PLAN_SELECT,
+  PLAN_LOAD,
+} PlanOperation;
 
 typedef enum TermKind { TERM_CONSTANT, TERM_ARGUMENT, TERM_VARIABLE, TERM_NODE } TermKind;
 

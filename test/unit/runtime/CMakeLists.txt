@@ -1,0 +1,1 @@
+target_link_libraries(unit_runtime PRIVATE tawa_rt_objects)
