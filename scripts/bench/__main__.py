@@ -1,0 +1,101 @@
+"""Times Tawa's kernels beside cuBLAS and Triton. docs/benchmark.md has the method."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import libraries
+from suites import MAIN_SUITES, PEERS, STATES, SUITES, Shape
+
+
+def one_of(choices: Collection[str]) -> Callable[[str], str]:
+    def parse(word: str) -> str:
+        if word not in choices:
+            raise argparse.ArgumentTypeError(f"'{word}' is not one of {', '.join(choices)}")
+        return word
+
+    return parse
+
+
+def list_of(parse: Callable[[str], object]) -> Callable[[str], list[object]]:
+    return lambda text: [parse(word) for word in text.split(",") if word]
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**31:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive int")
+    return int(text)
+
+
+def shape(text: str) -> Shape:
+    sizes = text.split("x")
+    if len(sizes) != len(Shape._fields):
+        raise argparse.ArgumentTypeError(f"'{text}' is not MxNxK")
+    return Shape(*map(positive, sizes))
+
+
+def contender(text: str) -> tuple[str, list[str]]:
+    name, _, options = text.partition(":")
+    if not re.fullmatch(r"[\w-]+", name) or name in (libraries.DEFAULT, *PEERS) or not options.split():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a new name and options, as in 'ring3:depth=3'")
+    return name, options.split()
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python3 scripts/bench", description=__doc__)
+    steps = parser.add_subparsers(dest="step", required=True)
+    build = steps.add_parser("build", help="compile the kernels; needs Clang and the plugin")
+    run = steps.add_parser("run", help="check and time them; needs an H100, PyTorch and Triton")
+    for step, default in ((build, list(SUITES)), (run, MAIN_SUITES)):
+        step.add_argument("folder", type=Path)
+        step.add_argument(
+            "suites",
+            nargs="*",
+            type=one_of(SUITES),
+            default=default,
+            help=f"of {', '.join(SUITES)}; by default {', '.join(default)}",
+        )
+    build.add_argument(
+        "--lib",
+        type=Path,
+        default=Path(__file__).resolve().parents[2] / "build/lib",
+        help="where libtawa.so and libtawa_rt.so are",
+    )
+    build.add_argument(
+        "--contender",
+        type=contender,
+        action="append",
+        default=[],
+        metavar="'NAME:OPTION=VALUE ...'",
+        help="also compile with -mllvm -tawa-OPTION=VALUE; may be repeated",
+    )
+    run.add_argument("--sizes", type=list_of(shape), metavar="MxNxK,...", help="in place of each suite's own")
+    run.add_argument("--k", type=list_of(positive), metavar="K,...", help="in place of the sizes' own K")
+    run.add_argument("--states", type=list_of(one_of(STATES)), default=STATES, metavar=",".join(STATES))
+    run.add_argument("--peers", type=list_of(one_of(PEERS)), default=PEERS, metavar=",".join(PEERS))
+    run.add_argument(
+        "--contenders", type=list_of(str), metavar="NAME,...", help="by default all that were built"
+    )
+    run.add_argument("--rounds", type=positive, default=5)
+    run.add_argument("--out", type=Path, help="where results.csv and results.json go; by default the folder")
+    return parser.parse_args()
+
+
+def main() -> bool:
+    arguments = parse_arguments()
+    if arguments.step == "build":
+        contenders = {libraries.DEFAULT: [], **dict(arguments.contender)}
+        return libraries.build(arguments.folder, arguments.lib, arguments.suites, contenders)
+    kernels = libraries.Kernels(arguments.folder, arguments.suites, arguments.contenders)
+    import race  # the machine that builds need not have PyTorch
+
+    return race.run(kernels, arguments)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(0 if main() else 1)
+    except (OSError, ImportError, libraries.BenchError) as error:
+        sys.exit(f"error: {error}")

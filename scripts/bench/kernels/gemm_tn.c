@@ -1,0 +1,10 @@
+// C = A^T B: a linear layer's weight gradient.
+#pragma tawa kernel
+void gemm_tn(int M, int N, int K, const __bf16 A[K][M], const __bf16 B[K][N], __bf16 C[M][N]) {
+  for (int i = 0; i < M; i++)
+    for (int j = 0; j < N; j++) {
+      float sum = 0;
+      for (int k = 0; k < K; k++) sum += (float)A[k][i] * B[k][j];
+      C[i][j] = sum;
+    }
+}
