@@ -4,7 +4,8 @@
 // Nodes are hash-consed, so equal pointers mean equal expressions, and only the constructors below make them.
 // Evaluation is eager and total: a select evaluates both arms, a load whose guard is false yields zero and
 // touches nothing, and nothing is poison (the result of a division by zero or of an overlong shift is never
-// used). Any node, at any point within its variables' ranges, touches only bytes that the C reads.
+// used). Any node, at any point within the ranges of the variables of the store and of
+// the loops that hold it, touches only bytes that the C reads.
 #ifndef TAWA_FORMULA_H
 #define TAWA_FORMULA_H
 
@@ -111,18 +112,25 @@ Arena *graph_arena(const Graph *g);
 unsigned graph_size(const Graph *g); // above every id so far
 // Becomes the `source` of the nodes that are made from now on.
 void graph_set_source(Graph *g, LLVMValueRef instruction);
+// Past a limit on work, nothing more is proved or rewritten: results are then meaningless, and the user gets
+// an error.
+bool graph_is_exhausted(const Graph *g);
 
 Expr *expr_constant(Graph *g, LLVMValueRef constant);
 Expr *expr_zero(Graph *g, LLVMTypeRef type);
 Expr *expr_bool(Graph *g, bool value);
+Expr *expr_undefined(Graph *g, LLVMTypeRef type); // a zero that a select is free to drop
 Expr *expr_argument(Graph *g, LLVMValueRef argument);
 Expr *expr_variable(Graph *g, VariableRole role, unsigned number, Expr *lo, Expr *hi);
 Expr *expr_fresh_variable(Graph *g, Expr *lo, Expr *hi); // unlike every other
 Expr *expr_load(Graph *g, LLVMTypeRef type, Expr *array, Expr *offset, Expr *guard);
 Expr *expr_binary(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b);
 Expr *expr_unary(Graph *g, LLVMOpcode opcode, Expr *a, LLVMTypeRef type); // a cast, or fneg
+// A binary operation or a trunc that bears the no_signed_wrap note.
+Expr *expr_without_signed_wrap(Graph *g, LLVMOpcode opcode, Expr *const *operands, LLVMTypeRef type);
 Expr *expr_compare(Graph *g, unsigned predicate, Expr *a, Expr *b);
 Expr *expr_call(Graph *g, LLVMValueRef callee, Expr *const *arguments, unsigned count);
+Expr *expr_intrinsic(Graph *g, const char *name, Expr *a, Expr *b);
 Expr *expr_select(Graph *g, Expr *condition, Expr *then, Expr *otherwise);
 // Over the variable's own range. The result binds a canonical variable in its place.
 Expr *expr_reduce(Graph *g, Reducer reducer, Expr *variable, Expr *term);
@@ -136,15 +144,23 @@ Expr *expr_result(Graph *g, Expr *fold, unsigned state, Expr *const *indices, un
 Expr *reducer_identity(Graph *g, Reducer reducer, LLVMTypeRef type);
 // An add, or a call of llvm.maxnum, llvm.smax and their kin.
 Expr *reducer_combine(Graph *g, Reducer reducer, Expr *a, Expr *b);
+const char *reducer_intrinsic(Reducer reducer, LLVMTypeRef type); // null for a sum
+
+unsigned predicate_swapped(unsigned predicate);
+unsigned predicate_inverse(unsigned predicate);
 
 bool expr_is_op(Expr *e, LLVMOpcode opcode);
 bool expr_is_integer(Expr *e, int64_t *value); // an integer constant, sign-extended; `value` may be null
 bool expr_is_zero(Expr *e);                    // 0, false or +0.0
 bool expr_is_true(Expr *e);
+bool expr_is_undefined(Expr *e);
+bool expr_is_call_of(Expr *e, const char *intrinsic);
+unsigned expr_integer_width(Expr *e); // 0 for any other type
 bool expr_depends_on(Expr *e, Expr *variable);
 bool expr_is_known_at_launch(Expr *e); // no variable, load or loop
 // A total order by structure, which does not depend on the order in which nodes were made.
 int expr_order(Expr *a, Expr *b);
+bool exprs_contain(ExprList list, Expr *e);
 
 // ---- Conditions (i1). A conjunction or disjunction is a sorted chain of `and` or `or`.
 
@@ -153,6 +169,7 @@ Expr *expr_or(Graph *g, Expr *a, Expr *b);
 Expr *expr_not(Graph *g, Expr *a);
 ExprList expr_conjuncts(Graph *g, Expr *condition); // none for `true`
 ExprList expr_disjuncts(Graph *g, Expr *condition); // none for `false`
+Expr *expr_without_conjuncts(Graph *g, Expr *condition, Expr *known);
 Expr *expr_in_range(Graph *g, Expr *index, Expr *lo, Expr *hi);
 
 // ---- Indices: polynomials over atoms. An atom is any i64 node but a constant, an add or a mul.
@@ -175,7 +192,8 @@ Expr *index_min(Graph *g, Expr *a, Expr *b);
 Expr *index_max(Graph *g, Expr *a, Expr *b);
 Expr *index_less(Graph *g, Expr *a, Expr *b);
 Expr *index_at_most(Graph *g, Expr *a, Expr *b);
-Expr *index_equal(Graph *g, Expr *a, Expr *b); // two inequalities
+Expr *index_equal(Graph *g, Expr *a, Expr *b);                       // two inequalities
+Expr *index_compare(Graph *g, unsigned predicate, Expr *a, Expr *b); // whatever the predicate's signedness
 
 Terms index_terms(Graph *g, Expr *index); // none for zero; the constant term comes last
 Expr *index_of_term(Graph *g, Term term);
@@ -183,6 +201,9 @@ Expr *index_of_term(Graph *g, Term term);
 Expr *index_coefficient(Graph *g, Expr *index, Expr *variable);
 // The polynomial q for which `index = q * divisor`, or null.
 Expr *index_exact_quotient(Graph *g, Expr *index, Expr *divisor);
+// The quotient of long division: no term of `index - q * divisor` is a multiple of the divisor's first.
+Expr *index_whole_part(Graph *g, Expr *index, Expr *divisor);
+int64_t greatest_common_divisor(int64_t a, int64_t b);
 
 // ---- Walking and rewriting. Each visits a shared node once.
 
@@ -190,10 +211,14 @@ Expr *index_exact_quotient(Graph *g, Expr *index, Expr *divisor);
 Expr *expr_rebuild(Graph *g, Expr *e, Expr *const *operands);
 // Replaces free variables, all at once. The caller keeps the loads within what the C reads.
 Expr *expr_substitute(Graph *g, Expr *e, Expr *const *variables, Expr *const *values, unsigned count);
+Expr *expr_at(Graph *g, Expr *e, Expr *variable, Expr *value); // the same for one
+Expr *expr_replace(Graph *g, Expr *e, Expr *node, Expr *replacement);
 // From the root down: `rule` returns a node's replacement, which is not entered, or null to rewrite its
 // operands. It is shown the insides of loops too, where their variables are free.
 typedef Expr *RewriteRule(void *context, Expr *e);
 Expr *expr_rewrite(Graph *g, Expr *e, RewriteRule *rule, void *context);
+// From the leaves up: `rule` sees each node over its new operands, and returns null to keep it.
+Expr *expr_rewrite_upwards(Graph *g, Expr *e, RewriteRule *rule, void *context);
 // The nodes of one kind within `e`, inner ones first.
 ExprList expr_collect(Graph *g, Expr *e, ExprKind kind);
 // The same value where `guard` holds; elsewhere it touches no memory.
@@ -203,7 +228,12 @@ Expr *expr_guard_loads(Graph *g, Expr *e, Expr *guard);
 
 // False means only that no proof was found.
 bool range_proves(Graph *g, Expr *given, Expr *claim);
-// Drops the comparisons, minima and maxima that those facts decide.
+// That these variables are in range. A proof knows only of the variables that it meets.
+Expr *range_facts(Graph *g, Expr *const *variables, unsigned count);
+// Drops the parts of a condition that the facts decide, and leaves the loads in it alone.
+Expr *range_decide(Graph *g, Expr *given, Expr *condition);
+// Drops the comparisons, minima and maxima that those facts decide, in the guards of loads too: so `given`
+// must hold wherever `e` is evaluated.
 Expr *range_simplify(Graph *g, Expr *given, Expr *e);
 // A bound, inclusive, on an index as one variable runs over [lo, hi), which must not be empty. Null if none
 // is found.
