@@ -1,16 +1,19 @@
 #include "plugin/pipeline.h"
 
 #include "passes/lower/math.h"
+#include "passes/raise/raise.h"
 
 #include <string.h>
 
 static const Pass pipeline[] = {
-    {"tawa-lower-math", lower_math}, // last: any lowering may leave calls to libm
+    {"tawa-prepare", prepare_kernel}, // first: all that follows sees one function, with no helpers
+    {"tawa-lower-math", lower_math},  // last: any lowering may leave calls to libm
 };
 
 // These run only when asked for by name.
 static const Pass extras[] = {
-    {"tawa-verify", NULL}, // the runner's own checks, and nothing else
+    {"tawa-print-formula", print_formula}, // after tawa-prepare: what the loops were taken to mean
+    {"tawa-verify", NULL},                 // the runner's own checks, and nothing else
 };
 
 static const Pass *find(const Pass *passes, size_t count, const char *name) {

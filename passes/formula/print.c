@@ -66,7 +66,7 @@ static const char *polynomial_text(Printer *p, Expr *index) {
       text = text ? FORMAT("%s %c %s", text, "+-"[negative], product)
                   : FORMAT("%s%s", negative ? "-" : "", product);
     }
-  return text;
+  return text ? text : "0";
 }
 
 static const char *inequality_text(Printer *p, Expr *excess) {
@@ -77,8 +77,8 @@ static const char *inequality_text(Printer *p, Expr *excess) {
   if (inclusive) terms = index_terms(g, excess = index_offset(g, excess, -1));
   Expr *larger = index_constant(g, 0);
   LIST_EACH(term, terms) if (term.coefficient > 0) larger = index_add(g, larger, index_of_term(g, term));
-  return FORMAT("%s %s %s", text_of(p, index_sub(g, larger, excess)), inclusive ? "<=" : "<",
-                text_of(p, larger));
+  return FORMAT("%s %s %s", polynomial_text(p, index_sub(g, larger, excess)), inclusive ? "<=" : "<",
+                polynomial_text(p, larger));
 }
 
 static const char *element_text(Printer *p, Expr *array, Expr *offset, LLVMTypeRef type) {

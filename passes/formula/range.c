@@ -63,7 +63,8 @@ static Expr *simplify_rule(void *context, Expr *e) {
   if (e->kind == EXPR_LOAD) return simplify_load(s, e);
   if (e->type == g->index && (expr_is_op(e, LLVMSDiv) || expr_is_op(e, LLVMSRem)))
     return simplify_division(s, e);
-  bool may_be_decided = e->kind == EXPR_POSITIVE || expr_is_op(e, LLVMOr) || (e->kind == EXPR_COMPARE && expr_is_known_at_launch(e));
+  bool may_be_decided = e->kind == EXPR_POSITIVE || expr_is_op(e, LLVMOr) ||
+                        (e->kind == EXPR_COMPARE && expr_is_known_at_launch(e));
   return e->type == g->boolean && may_be_decided ? range_decide(g, s->given, e) : NULL;
 }
 

@@ -144,11 +144,12 @@ ExprList expr_collect(Graph *g, Expr *e, ExprKind kind) {
 typedef struct Guarding {
   Graph *g;
   Expr *guard;
+  ExprList safe; // the guard makes these loads itself
 } Guarding;
 
 static Expr *guard_rule(void *context, Expr *e) {
   const Guarding *guarding = context;
-  if (e->kind != EXPR_LOAD) return NULL;
+  if (e->kind != EXPR_LOAD || exprs_contain(guarding->safe, e)) return NULL;
   Expr *guard = expr_and(guarding->g, e->operands[LOAD_GUARD], guarding->guard);
   return expr_rebuild(guarding->g, e, (Expr *[]){e->operands[LOAD_ARRAY], e->operands[LOAD_OFFSET], guard});
 }
@@ -158,6 +159,7 @@ Expr *expr_guard_loads(Graph *g, Expr *e, Expr *guard) {
   // A stand-in keeps the guard's own variables from being captured by the loops in `e`.
   Expr *stand_in = expr_fresh_variable(g, NULL, NULL);
   Expr *flag = expr_unary(g, LLVMTrunc, stand_in, g->boolean);
-  e = expr_rewrite_upwards(g, e, guard_rule, &(Guarding){g, flag});
+  ExprList safe = guard->bound.count ? (ExprList){0} : expr_collect(g, guard, EXPR_LOAD);
+  e = expr_rewrite_upwards(g, e, guard_rule, &(Guarding){g, flag, safe});
   return expr_at(g, e, stand_in, expr_unary(g, LLVMZExt, guard, g->index));
 }

@@ -1,0 +1,171 @@
+// From the kernel's writes to the formula's stores, which may all run at once.
+#include "passes/raise/raiser.h"
+
+static ExprList parts_of(Raiser *r, const Store *store) {
+  ExprList parts = {0};
+  LIST_EACH(variable, store->variables) {
+    LIST_PUSH(r->arena, parts, variable->lo);
+    LIST_PUSH(r->arena, parts, variable->hi);
+  }
+  LIST_PUSH(r->arena, parts, store->guard);
+  LIST_PUSH(r->arena, parts, store->offset);
+  LIST_PUSH(r->arena, parts, store->value);
+  return parts;
+}
+
+static void report_failures(Raiser *r, Expr *part, LLVMValueRef source) {
+  ExprList carried = expr_collect(r->g, part, EXPR_CARRIED),
+           arguments = expr_collect(r->g, part, EXPR_ARGUMENT);
+  LIST_EACH(node, carried) {
+    if (node->operands[0] != r->unknown || r->k->failed) continue;
+    kernel_error(r->k, r->failures.items[node->number].source, "%s", r->failures.items[node->number].text);
+  }
+  LIST_EACH(argument, arguments)
+  if (LLVMIsAInstruction(argument->value) && !r->k->failed)
+    kernel_error(r->k, source,
+                 "this store depends on the address of a local array, which has none in a kernel; use an "
+                 "index instead");
+}
+
+static Expr *as_bits(Raiser *r, Expr *e) {
+  return expr_unary(r->g, LLVMBitCast, e, LLVMIntTypeInContext(r->k->context, 8 * size_of(r, e->type)));
+}
+
+// The part of a write that no later one replaces.
+static Store surviving_part(Raiser *r, Writes writes, unsigned position) {
+  Graph *g = r->g;
+  Write write = writes.items[position];
+  Store store = write.store;
+  for (unsigned i = position + 1; i < writes.count && !r->k->failed; i++) {
+    const Store *later = &writes.items[i].store;
+    if (later->array != store.array) continue;
+    Expr *given = store_domain(r, &store),
+         *replaced = overlap(r, later, store.offset, store.value->type, given);
+    bool same_size = size_of(r, later->value->type) == size_of(r, store.value->type);
+    if (replaced && (same_size || expr_is_zero(replaced)))
+      store.guard = expr_and(g, store.guard, expr_not(g, replaced));
+    else
+      kernel_error(r->k, later->source,
+                   "cannot tell which of the earlier stores to %s this one replaces; use one type and one "
+                   "way of indexing for both",
+                   array_of(r, store.array)->name);
+  }
+  if (!write.only_if_changed) return store;
+  Expr *old = expr_load(g, store.value->type, store.array, store.offset, store.guard);
+  store.guard =
+      expr_and(g, store.guard, expr_compare(g, LLVMIntNE, as_bits(r, store.value), as_bits(r, old)));
+  return store;
+}
+
+// A variable comes after those in its bounds. If they load, it comes after all that the C had outside it.
+static bool is_ready(const Store *store, const bool *placed, unsigned position) {
+  Expr *variable = store->variables.items[position];
+  for (unsigned i = 0; i < position; i++) {
+    Expr *outer = store->variables.items[i];
+    bool needs = variable->lo->reads_memory || variable->hi->reads_memory ||
+                 expr_depends_on(variable->lo, outer) || expr_depends_on(variable->hi, outer);
+    if (needs && !placed[i]) return false;
+  }
+  return !placed[position];
+}
+
+static Store in_canonical_order(Raiser *r, Store store) {
+  Graph *g = r->g;
+  unsigned count = store.variables.count;
+  bool *placed = ARENA_NEW(r->arena, bool, count);
+  ExprList order = {0};
+  while (order.count < count) {
+    unsigned best = count;
+    Expr *best_stride = NULL;
+    LIST_EACH(variable, store.variables) {
+      Expr *stride = index_whole_part(g, store.offset, variable);
+      if (!is_ready(&store, placed, at_variable) ||
+          (best_stride && order_strides(g, stride, best_stride) >= 0))
+        continue;
+      best = at_variable;
+      best_stride = stride;
+    }
+    placed[best] = true;
+    LIST_PUSH(r->arena, order, store.variables.items[best]);
+  }
+  store.variables = order;
+  for (unsigned i = 0; i < count; i++) {
+    Expr *old = store.variables.items[i],
+         *name = expr_variable(g, VARIABLE_OF_STORE, i, polish(r, old->lo), polish(r, old->hi));
+    store = rebind_one(r, store, i, name, name);
+  }
+  store.guard = polish(r, store.guard);
+  store.offset = polish(r, store.offset);
+  store.value = polish(r, store.value);
+  return store;
+}
+
+static bool have_same_variables(const Store *a, const Store *b) {
+  LIST_EACH(variable, a->variables)
+  if (at_variable >= b->variables.count || b->variables.items[at_variable] != variable) return false;
+  return a->variables.count == b->variables.count;
+}
+
+// Whether the load sees the old value whatever order the points run in.
+static bool is_safe_read(Raiser *r, const Store *reader, Expr *load, const Store *writer) {
+  Graph *g = r->g;
+  Expr *offset = load->operands[LOAD_OFFSET];
+  bool in_step =
+      have_same_variables(reader, writer) && size_of(r, load->type) == size_of(r, writer->value->type);
+  Expr *given = expr_and(g, expr_and(g, store_ranges(r, reader), load->operands[LOAD_GUARD]),
+                         range_facts(g, offset->free.items, offset->free.count));
+  if (in_step && offset == writer->offset && (reader == writer || range_proves(g, given, writer->guard)))
+    return true;
+  Expr *races = NULL;
+  Hit hit;
+  if (!in_step) {
+    races = overlap(r, writer, offset, load->type, given);
+  } else if (locate(r, writer, offset, given, &hit)) {
+    Expr *elsewhere = expr_bool(g, false);
+    LIST_EACH(variable, reader->variables)
+    elsewhere = expr_or(g, elsewhere, expr_not(g, index_equal(g, variable, hit.point[at_variable])));
+    races = expr_and(g, hit.written, elsewhere);
+  }
+  const char *text =
+      arena_printf(r->arena, "the elements of %s that are read must lie apart from those that are written",
+                   array_of(r, writer->array)->name);
+  return races && require(r, given, expr_not(g, races), LONG_LOOPS, text);
+}
+
+static void check_reads(Raiser *r, const Store *reader) {
+  ExprList parts = parts_of(r, reader);
+  LIST_EACH(part, parts) {
+    ExprList loads = expr_collect(r->g, part, EXPR_LOAD);
+    LIST_EACH(load, loads)
+    for (unsigned i = 0; i < r->formula->stores.count && !r->k->failed; i++) {
+      const Store *writer = &r->formula->stores.items[i];
+      raiser_set_source(r, load->source);
+      if (writer->array != load->operands[LOAD_ARRAY] || is_safe_read(r, reader, load, writer)) continue;
+      kernel_error(r->k, load->source,
+                   "this reads elements of %s that the kernel overwrites at another point, and the points "
+                   "run at once; write the results to another array",
+                   array_of(r, writer->array)->name);
+    }
+  }
+}
+
+void finish_formula(Raiser *r) {
+  Writes writes = r->scope->writes;
+  Expr *facts = r->scope->facts;
+  LIST_EACH(write, writes)
+  if (write.is_lost && !array_of(r, write.store.array)->is_local)
+      report_failures(r, write.store.value, write.store.source);
+  LIST_EACH(write, writes) {
+    if (array_of(r, write.store.array)->is_local || r->k->failed) continue;
+    raiser_set_source(r, write.store.source);
+    Store store =
+        start_at_zero(r, simplify_store(r, facts, tighten(r, facts, surviving_part(r, writes, at_write))));
+    if (range_proves(r->g, facts, expr_not(r->g, store.guard)) || expr_is_undefined(store.value)) continue;
+    ExprList parts = parts_of(r, &store);
+    LIST_EACH(part, parts) if (raiser_may_go_on(r, part)) report_failures(r, part, store.source);
+    LIST_PUSH(r->arena, r->formula->stores, in_canonical_order(r, store));
+  }
+  for (unsigned i = 0; i < r->formula->stores.count; i++) check_reads(r, &r->formula->stores.items[i]);
+  LIST_EACH(condition, r->formula->conditions)
+  r->formula->conditions.items[at_condition].holds = polish(r, condition.holds);
+}

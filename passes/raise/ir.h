@@ -1,0 +1,25 @@
+// Questions about the user's IR, shared by tawa-prepare and the raiser.
+#ifndef TAWA_RAISE_IR_H
+#define TAWA_RAISE_IR_H
+
+#include "passes/kernel.h"
+
+typedef LIST(LLVMValueRef) Instructions;
+
+typedef enum CallKind {
+  CALL_UNKNOWN,
+  CALL_PURE,     // libm, or an intrinsic over scalars
+  CALL_HINT,     // means nothing to the result: a lifetime marker, an assumption, free
+  CALL_FILL,     // memset
+  CALL_COPY,     // memcpy or memmove
+  CALL_ALLOCATE, // malloc
+  CALL_ALLOCATE_ZEROS,
+} CallKind;
+
+// A copy of the list, so that they may be erased on the way.
+Instructions instructions_of(Kernel *k, LLVMValueRef function);
+const char *value_name(LLVMValueRef value);
+// CALL_UNKNOWN for an instruction that is no call.
+CallKind call_kind(LLVMValueRef instruction);
+
+#endif

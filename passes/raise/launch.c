@@ -1,0 +1,52 @@
+// Launch conditions: a claim about every point of some loops, as a test of the arguments.
+#include "passes/raise/raiser.h"
+
+// A variable is made after those in its bounds, so the newest is in the bounds of no other.
+Expr *newest_variable(Expr *e) { return e->free.count ? e->free.items[e->free.count - 1] : NULL; }
+
+Expr *launch_bound(Raiser *r, Expr *index, bool highest) {
+  while (index && index->free.count) {
+    Expr *variable = newest_variable(index);
+    if (!variable->lo || !variable->hi || graph_is_exhausted(r->g)) return NULL;
+    index = (highest ? range_highest : range_lowest)(r->g, index, variable, variable->lo, variable->hi);
+  }
+  return index && expr_is_known_at_launch(index) ? index : NULL;
+}
+
+// A test of the arguments that implies the claim at every point.
+static Expr *everywhere(Raiser *r, Expr *claim) {
+  Graph *g = r->g;
+  if (expr_is_known_at_launch(claim)) return claim;
+  if (expr_is_op(claim, LLVMAnd) || expr_is_op(claim, LLVMOr))
+    return expr_binary(g, claim->opcode, everywhere(r, claim->operands[0]),
+                       everywhere(r, claim->operands[1]));
+  Expr *lowest = claim->kind == EXPR_POSITIVE ? launch_bound(r, claim->operands[0], false) : NULL;
+  return lowest ? index_less(g, index_constant(g, 0), lowest) : expr_bool(g, false);
+}
+
+static Expr *loops_at_least(Raiser *r, Expr *given, int64_t extent) {
+  Graph *g = r->g;
+  Expr *result = given;
+  for (unsigned i = 0; i < given->free.count; i++) {
+    Expr *variable = given->free.items[i];
+    if (!variable->lo || !variable->hi) continue;
+    Expr *is_long = index_at_most(g, index_offset(g, variable->lo, extent), variable->hi);
+    if (!range_proves(g, result, expr_not(g, is_long))) result = expr_and(g, result, is_long);
+  }
+  return result;
+}
+
+bool require(Raiser *r, Expr *given, Expr *claim, int64_t extent, const char *text) {
+  Graph *g = r->g;
+  if (range_proves(g, given, claim)) return true;
+  if (r->scope->is_scouting) return false;
+  given = expr_and(g, given, range_facts(g, claim->free.items, claim->free.count));
+  Expr *idle = everywhere(r, expr_not(g, given));
+  Expr *test = range_simplify(g, expr_not(g, idle), everywhere(r, range_decide(g, given, claim)));
+  // What only tiny loops can pass is no condition on sizes: it is a real dependence.
+  if (range_proves(g, loops_at_least(r, given, extent), expr_not(g, test))) return false;
+  Expr *holds = expr_or(g, idle, test);
+  LIST_EACH(condition, r->formula->conditions) if (condition.holds == holds) return true;
+  if (!expr_is_true(holds)) LIST_PUSH(r->arena, r->formula->conditions, (Condition){holds, text, r->source});
+  return true;
+}

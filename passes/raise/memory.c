@@ -1,0 +1,173 @@
+// What each element holds: the last write that covers it, or what was there before.
+#include "passes/raise/raiser.h"
+
+enum { MAX_WRITES = 256 };
+
+Array *inherited_array(Raiser *r, const Scope *scope, Expr *load) {
+  Expr *array = load->kind == EXPR_LOAD ? load->operands[LOAD_ARRAY] : NULL;
+  return array && array->kind == EXPR_CARRIED && array->operands[0] == scope->marker
+             ? r->arrays.items[array->number]
+             : NULL;
+}
+
+Expr *unguarded(Raiser *r, Expr *load) {
+  return expr_rebuild(
+      r->g, load, (Expr *[]){load->operands[LOAD_ARRAY], load->operands[LOAD_OFFSET], expr_bool(r->g, true)});
+}
+
+Expr *with_array(Raiser *r, Expr *load, Expr *array) {
+  return expr_rebuild(r->g, load, (Expr *[]){array, load->operands[LOAD_OFFSET], load->operands[LOAD_GUARD]});
+}
+
+Expr *inherited_element(Raiser *r, Scope *scope, Expr *load) {
+  Expr *base = load->operands[LOAD_ARRAY];
+  unsigned number = 0;
+  while (r->arrays.items[number]->base != base) number++;
+  map_put(r->arena, &scope->inherited, r->arrays.items[number], base);
+  return with_array(r, load, expr_carried(r->g, base->type, scope->marker, number, NULL, 0));
+}
+
+static Expr *value_at(Raiser *r, const Store *store, Hit hit, Expr *facts, LLVMTypeRef type) {
+  Expr *value =
+      expr_substitute(r->g, store->value, store->variables.items, hit.point, store->variables.count);
+  // The C made these loads only within the ranges.
+  if (store->variables.count) value = expr_guard_loads(r->g, value, range_decide(r->g, facts, hit.within));
+  return expr_unary(r->g, LLVMBitCast, value, type);
+}
+
+static Expr *untraceable(Raiser *r, const Write *write, Expr *load, Expr *given) {
+  Expr *context =
+      expr_and(r->g, given, index_less(r->g, index_constant(r->g, 0), load->operands[LOAD_OFFSET]));
+  if (write->is_lost) return restate_failure(r, write->store.value, load->type, context);
+  const char *name = array_of(r, write->store.array)->name;
+  if (size_of(r, load->type) != size_of(r, write->store.value->type))
+    return failure(
+        r, load->type, context, load->source,
+        "this reads %s in pieces of another size than it was written in; read and write it as one type",
+        name);
+  return failure(
+      r, load->type, context, load->source,
+      "cannot tell which earlier store to %s this reads; index the array in the same way in both places",
+      name);
+}
+
+// Through the first `count` writes of the scope, and then those of the scopes around it.
+static Expr *read_before(Raiser *r, Scope *scope, unsigned count, Expr *facts, Expr *load) {
+  Graph *g = r->g;
+  if (load->kind != EXPR_LOAD) return expr_undefined(g, load->type);
+  Array *array = array_of(r, load->operands[LOAD_ARRAY]);
+  Expr *offset = load->operands[LOAD_OFFSET], *given = expr_and(g, facts, load->operands[LOAD_GUARD]);
+  while (count-- > 0) {
+    const Write *write = &scope->writes.items[count];
+    const Store *store = &write->store;
+    if (store->array != array->base) continue;
+    if (write->is_lost) return untraceable(r, write, load, given);
+    if (size_of(r, load->type) != size_of(r, store->value->type)) {
+      Expr *meets = overlap(r, store, offset, load->type, given);
+      if (meets && range_proves(g, given, expr_not(g, meets))) continue;
+      return untraceable(r, write, load, given);
+    }
+    Hit hit;
+    if (!locate(r, store, offset, given, &hit)) return untraceable(r, write, load, given);
+    Expr *written = range_decide(g, given, hit.written);
+    if (expr_is_zero(written)) continue;
+    Expr *value = value_at(r, store, hit, facts, load->type);
+    if (expr_is_true(written)) return value;
+    Expr *guard = expr_and(g, load->operands[LOAD_GUARD], expr_not(g, written));
+    Expr *older =
+        read_before(r, scope, count, facts, expr_rebuild(g, load, (Expr *[]){array->base, offset, guard}));
+    return expr_select(g, written, value, older);
+  }
+  if (scope->loop && loop_writes(scope->loop, array)) return inherited_element(r, scope, load);
+  if (scope->parent) return read_before(r, scope->parent, scope->parent->writes.count, facts, load);
+  if (!array->is_local) return load;
+  return call_kind(array->base->value) == CALL_ALLOCATE_ZEROS ? expr_zero(g, load->type)
+                                                              : expr_undefined(g, load->type);
+}
+
+Expr *read_memory(Raiser *r, Scope *scope, Expr *facts, Expr *load) {
+  return read_before(r, scope, scope->writes.count, facts, load);
+}
+
+// Where the guard of `inner` holds, `outer` has a point for each of its elements.
+static bool has_room(Raiser *r, const Store *outer, const Store *inner, Expr *facts, Hit *hit) {
+  Expr *given = expr_and(r->g, facts, store_domain(r, inner));
+  return locate(r, outer, inner->offset, given, hit) && range_proves(r->g, given, hit->within);
+}
+
+// A memset of M * N elements does write if both are negative, where loops over them do not.
+static bool has_room_unless_sizes_are_negative(Raiser *r, const Store *outer, const Store *inner, Expr *facts,
+                                               Hit *hit) {
+  Graph *g = r->g;
+  Expr *zero = index_constant(g, 0), *natural = expr_bool(g, true), *positive = natural;
+  LIST_EACH(variable, outer->variables) {
+    Expr *extent = index_sub(g, variable->hi, variable->lo);
+    if (!expr_is_known_at_launch(extent)) return false;
+    natural = expr_and(g, natural, index_at_most(g, zero, extent));
+    positive = expr_and(g, positive, index_less(g, zero, extent));
+  }
+  Expr *given = expr_and(g, facts, store_domain(r, inner));
+  return outer->variables.count > inner->variables.count &&
+         range_proves(g, expr_and(g, given, natural), positive) &&
+         has_room(r, outer, inner, expr_and(g, facts, positive), hit) &&
+         require(r, given, natural, ANY_LOOPS,
+                 arena_printf(r->arena, "the sizes of %s must not be negative: %s",
+                              array_of(r, outer->array)->name, expr_text(g, natural)));
+}
+
+// Takes an older write into a new one that covers it, or that runs over the same elements under another
+// guard.
+static bool absorb(Raiser *r, Scope *scope, const Write *old, Write *write) {
+  Graph *g = r->g;
+  Store *store = &write->store;
+  Hit in_new, in_old;
+  if (old->is_lost || old->store.array != store->array ||
+      size_of(r, old->store.value->type) != size_of(r, store->value->type))
+    return false;
+  Expr *facts = scope->facts;
+  bool by_sizes = false;
+  if (!has_room(r, store, &old->store, facts, &in_new) &&
+      !(by_sizes = has_room_unless_sizes_are_negative(r, store, &old->store, facts, &in_new)))
+    return false;
+  Store unguarded = *store;
+  unguarded.guard = expr_bool(g, true);
+  Expr *ranges = expr_and(g, facts, store_ranges(r, store));
+  bool covers = range_proves(g, expr_and(g, facts, store_domain(r, &old->store)), in_new.written) ||
+                (by_sizes && expr_is_true(store->guard));
+  if (covers && !write->only_if_changed) return true;
+  if (!has_room(r, &old->store, &unguarded, facts, &in_old) ||
+      !is_one_to_one(
+          r, &unguarded,
+          expr_and(g, facts, in_old.written->free.count ? facts : expr_or(g, in_old.written, store->guard))))
+    return covers;
+  // Loops in two arms of a branch stay apart, so that only one of them runs.
+  if (store->value->bound.count && old->store.value->bound.count &&
+      range_proves(g, expr_and(g, ranges, store->guard), expr_not(g, in_old.written)))
+    return false;
+  Expr *guard = range_decide(g, ranges, expr_or(g, store->guard, range_decide(g, ranges, in_old.written)));
+  Expr *rest = expr_load(g, store->value->type, store->array, store->offset,
+                         expr_and(g, guard, expr_not(g, store->guard)));
+  Expr *value = expr_select(g, range_decide(g, expr_and(g, ranges, guard), store->guard), store->value,
+                            read_memory(r, scope, ranges, rest));
+  write->only_if_changed =
+      old->only_if_changed ||
+      (write->only_if_changed && !range_proves(g, expr_and(g, ranges, guard), in_old.written));
+  store->value = tidy(r, ranges, value);
+  store->guard = guard;
+  return true;
+}
+
+void write_memory(Raiser *r, Scope *scope, Write write) {
+  Writes *writes = &scope->writes;
+  if (expr_is_zero(write.store.guard)) return;
+  for (unsigned i = writes->count; i-- > 0 && !write.is_lost;) {
+    if (!absorb(r, scope, &writes->items[i], &write)) continue;
+    writes->count--;
+    for (unsigned j = i; j < writes->count; j++) writes->items[j] = writes->items[j + 1];
+  }
+  LIST_PUSH(r->arena, *writes, write);
+  if (writes->count > MAX_WRITES && !r->k->failed)
+    kernel_error(r->k, write.store.source,
+                 "there are more than %d separate stores here; write them as a loop", MAX_WRITES);
+  raiser_may_go_on(r, write.store.value);
+}

@@ -1,0 +1,111 @@
+// tawa-prepare: makes the kernel one function in SSA form, the same whatever the optimisation flags.
+// Needs:  Clang's output, before any optimisation.
+// Leaves: no calls to functions with bodies, no hints, libm as intrinsics where LLVM has them, and simplified
+//         loops in LCSSA form. No load or store has moved.
+#include "passes/raise/ir.h"
+#include "passes/raise/raise.h"
+#include "passes/support/map.h"
+#include "plugin/shims/cfg.h"
+#include "plugin/shims/inline.h"
+
+#include <assert.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
+
+enum { MAX_INSTRUCTIONS = 50000, MAX_CALL_DEPTH = 64 };
+
+static void run_passes(Kernel *k, const char *passes) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPassesOnFunction(k->function, passes, NULL, options);
+  assert(!error);
+  LLVMDisposePassBuilderOptions(options);
+}
+
+static LLVMValueRef helper_called_by(LLVMValueRef instruction) {
+  LLVMValueRef callee = LLVMIsACallInst(instruction) ? LLVMGetCalledValue(instruction) : NULL;
+  bool has_body = callee && LLVMIsAFunction(callee) && !LLVMIsDeclaration(callee);
+  return has_body && LLVMGetCalledFunctionType(instruction) == LLVMGlobalGetValueType(callee) ? callee : NULL;
+}
+
+static bool calls(Kernel *k, LLVMValueRef from, LLVMValueRef target, Map *visited) {
+  if (map_get(visited, from)) return false;
+  map_put(k->arena, visited, from, from);
+  Instructions all = instructions_of(k, from);
+  LIST_EACH(instruction, all) {
+    LLVMValueRef callee = helper_called_by(instruction);
+    if (callee && (callee == target || calls(k, callee, target, visited))) return true;
+  }
+  return false;
+}
+
+// Inlines the calls that are there now, and returns whether there were any.
+static bool inline_helpers(Kernel *k, unsigned depth) {
+  Instructions all = instructions_of(k, k->function);
+  Map checked = {0};
+  unsigned size = all.count;
+  LIST_EACH(call, all) {
+    LLVMValueRef callee = k->failed ? NULL : helper_called_by(call);
+    if (!callee) continue;
+    size += instructions_of(k, callee).count;
+    if (!map_get(&checked, callee) && calls(k, callee, callee, &(Map){0}))
+      kernel_error(k, call, "'%s' is recursive, which a kernel cannot be; write it as a loop",
+                   value_name(callee));
+    else if (size > MAX_INSTRUCTIONS || depth > MAX_CALL_DEPTH)
+      kernel_error(k, call,
+                   "inlining '%s' takes the kernel past %d instructions or %d nested calls; use loops in "
+                   "place of repeated calls, or split the kernel",
+                   value_name(callee), MAX_INSTRUCTIONS, MAX_CALL_DEPTH);
+    else if (!inline_call(call))
+      kernel_error(k, call, "'%s' cannot be inlined into a kernel; write its work out in plain loops",
+                   value_name(callee));
+    map_put(k->arena, &checked, callee, callee);
+  }
+  return checked.count && !k->failed;
+}
+
+// Clang chooses between `expf` and `llvm.exp` by whether errno is set.
+static void use_intrinsic(Kernel *k, LLVMValueRef call) {
+  LLVMTypeRef type = LLVMTypeOf(call);
+  const char *libm = value_name(LLVMGetCalledValue(call));
+  int length = (int)strlen(libm) - (LLVMGetTypeKind(type) == LLVMFloatTypeKind);
+  const char *name = arena_printf(k->arena, "llvm.%.*s", length, libm);
+  if (strcmp(name, "llvm.fmax") == 0) name = "llvm.maxnum";
+  if (strcmp(name, "llvm.fmin") == 0) name = "llvm.minnum";
+  unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+    if (LLVMTypeOf(LLVMGetOperand(call, i)) != type) return;
+  if (id && LLVMIntrinsicGetType(k->context, id, &type, 1) == LLVMGetCalledFunctionType(call))
+    LLVMSetOperand(call, LLVMGetNumArgOperands(call), LLVMGetIntrinsicDeclaration(k->module, id, &type, 1));
+}
+
+static void tidy_calls(Kernel *k) {
+  Instructions all = instructions_of(k, k->function);
+  LIST_EACH(call, all) {
+    CallKind kind = call_kind(call);
+    if (kind == CALL_PURE && !LLVMIsAIntrinsicInst(call)) use_intrinsic(k, call);
+    if (kind != CALL_HINT) continue;
+    if (LLVMGetFirstUse(call)) LLVMReplaceAllUsesWith(call, LLVMGetPoison(LLVMTypeOf(call)));
+    LLVMInstructionEraseFromParent(call);
+  }
+}
+
+bool prepare_kernel(Kernel *k) {
+  LLVMRemoveEnumAttributeAtIndex(k->function, LLVMAttributeFunctionIndex,
+                                 LLVMGetEnumAttributeKindForName("optnone", strlen("optnone")));
+  // A helper that is passed as a pointer shows only once its caller's variables are in registers.
+  unsigned depth = 0;
+  do {
+    while (inline_helpers(k, depth)) depth++;
+    if (k->failed) return true;
+    tidy_calls(k);
+    drop_assumptions(k->function);
+    // One latch for each loop first: once there are phis, LLVM would take a `continue` for an inner loop.
+    run_passes(k, "loop-simplify,sroa<preserve-cfg>");
+  } while (inline_helpers(k, depth++));
+  if (k->failed) return true;
+  // Jump threading undoes the switches that lead a `break` past the ends of lifetimes.
+  run_passes(k, "lower-expect,lower-constant-intrinsics,scalarizer<load-store>,instsimplify,jump-threading,"
+                "instsimplify,adce");
+  cfg_simplify_loops(k->function);
+  return true;
+}

@@ -1,0 +1,69 @@
+// The raiser's entry points, its limits, and values that have no formula.
+#include "passes/raise/raise.h"
+
+#include "passes/raise/raiser.h"
+
+#include <stdio.h>
+
+// Walks of the graph recurse, on the stack of Clang's thread.
+enum { MAX_DEPTH = 1000 };
+
+void raiser_set_source(Raiser *r, LLVMValueRef instruction) {
+  r->source = instruction;
+  graph_set_source(r->g, instruction);
+}
+
+Expr *failure(Raiser *r, LLVMTypeRef type, Expr *context, LLVMValueRef source, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  LIST_PUSH(r->arena, r->failures, (Failure){source, arena_vprintf(r->arena, format, arguments)});
+  va_end(arguments);
+  ExprList variables = {0};
+  for (unsigned i = 0; i < context->free.count; i++)
+    if (context->free.items[i]->lo) LIST_PUSH(r->arena, variables, context->free.items[i]);
+  return expr_carried(r->g, type, r->unknown, r->failures.count - 1, variables.items, variables.count);
+}
+
+Expr *restate_failure(Raiser *r, Expr *cause, LLVMTypeRef type, Expr *context) {
+  Failure original = r->failures.items[cause->number];
+  return failure(r, type, context, original.source, "%s", original.text);
+}
+
+bool raiser_may_go_on(Raiser *r, Expr *latest) {
+  if (r->k->failed) return false;
+  if (latest && latest->depth > MAX_DEPTH)
+    kernel_error(r->k, r->source,
+                 "this value is a chain of more than %d operations; write the repetition as a loop",
+                 MAX_DEPTH);
+  else if (graph_is_exhausted(r->g))
+    kernel_error(r->k, r->source,
+                 "the kernel's formula grows too large here, as temporaries are expanded at each use; split "
+                 "it into several kernels");
+  return !r->k->failed;
+}
+
+Formula *raise_kernel(Kernel *k) {
+  Graph *g = graph_create(k->arena, k->module);
+  Formula *formula = ARENA_NEW(k->arena, Formula, 1);
+  formula->graph = g;
+  Scope whole = {.facts = expr_bool(g, true), .guard = expr_bool(g, true)};
+  Raiser r = {.k = k,
+              .g = g,
+              .arena = k->arena,
+              .cfg = cfg_analyse(k->function),
+              .layout = LLVMGetModuleDataLayout(k->module),
+              .index = LLVMInt64TypeInContext(k->context),
+              .formula = formula,
+              .scope = &whole,
+              .unknown = expr_fresh_variable(g, NULL, NULL)};
+  if (survey_kernel(&r)) walk_kernel(&r);
+  if (raiser_may_go_on(&r, NULL)) finish_formula(&r);
+  cfg_dispose(r.cfg);
+  return raiser_may_go_on(&r, NULL) ? formula : NULL;
+}
+
+bool print_formula(Kernel *k) {
+  Formula *formula = raise_kernel(k);
+  if (formula) fprintf(stderr, "formula of %s\n%s", kernel_name(k), formula_text(formula));
+  return false;
+}

@@ -1,0 +1,282 @@
+// The parts of the raiser. It walks the code in order, keeping for each array the writes made so far. At the
+// end of a loop, the writes and values of one iteration are summed up as those of the whole loop.
+//
+// Within a loop, what an iteration inherits is an EXPR_CARRIED of the scope's marker: a scalar stands for a
+// phi, and a pointer for an array as the earlier iterations left it, which is read by an ordinary load.
+#ifndef TAWA_RAISE_RAISER_H
+#define TAWA_RAISE_RAISER_H
+
+#include "passes/formula/formula.h"
+#include "passes/raise/ir.h"
+#include "passes/support/map.h"
+#include "plugin/shims/cfg.h"
+
+#include <llvm-c/Target.h>
+
+typedef LIST(LLVMBasicBlockRef) Blocks;
+
+// A pointer is an array, or a select of arrays, and an offset in bytes.
+typedef struct Value {
+  Expr *array, *expr;
+} Value;
+
+typedef struct Array {
+  Expr *base;
+  const char *name; // as a message says it
+  bool is_local;
+  LLVMTypeRef element; // of its first scalar access, or null
+  Blocks readers, writers;
+} Array;
+
+typedef struct Write {
+  Store store;          // one to one: no two points share an element
+  bool only_if_changed; // the guard is wider than the C's, and elsewhere the value is the old one
+  bool is_lost;         // which elements it covers is unknown; the value is a failure
+} Write;
+typedef LIST(Write) Writes;
+
+// One iteration of a loop, or the whole kernel.
+typedef struct Scope {
+  struct Scope *parent;
+  CfgLoop *loop;
+  Expr *variable, *marker;
+  Expr *facts; // the ranges of its variable and of those around it
+  Expr *guard; // under which the loop is entered
+  Writes writes;
+  Map inherited;    // the arrays that it reads as the earlier iterations left them
+  bool is_scouting; // a first look, for the trip count: the phis are unknown, and nothing is written
+} Scope;
+
+typedef struct Failure {
+  LLVMValueRef source;
+  const char *text;
+} Failure;
+
+typedef struct Raiser {
+  Kernel *k;
+  Graph *g;
+  Arena *arena;
+  Cfg *cfg;
+  LLVMTargetDataRef layout;
+  LLVMTypeRef index;
+  Formula *formula;
+  Scope *scope;
+  LLVMValueRef source; // the instruction in hand
+  Map values;          // of instructions
+  unsigned choices;    // selects that are being read as indices, one within another
+  LIST(Array *) arrays;
+  Map arrays_by_base;
+  // A value that has no formula is an EXPR_CARRIED of `unknown`, and an error only if it reaches an output.
+  Expr *unknown;
+  LIST(Failure) failures;
+} Raiser;
+
+// ---- raise.c
+
+void raiser_set_source(Raiser *r, LLVMValueRef instruction);
+// `context` holds every variable that the missing value may vary with.
+Expr *failure(Raiser *r, LLVMTypeRef type, Expr *context, LLVMValueRef source, const char *format, ...)
+    __attribute__((format(printf, 5, 6)));
+Expr *restate_failure(Raiser *r, Expr *cause, LLVMTypeRef type, Expr *context);
+// False after an error, which it reports if the formula has grown past a limit.
+bool raiser_may_go_on(Raiser *r, Expr *latest);
+
+// ---- survey.c
+
+// Refuses what no kernel may hold, and finds the arrays and where they are used.
+bool survey_kernel(Raiser *r);
+Array *array_of(Raiser *r, Expr *base);
+bool loop_writes(const CfgLoop *loop, const Array *array);
+bool is_read_outside(const CfgLoop *loop, const Array *array);
+
+// ---- values.c
+
+Value value_of(Raiser *r, LLVMValueRef value);
+Value select_values(Raiser *r, Expr *condition, Value then, Value otherwise);
+void define_value(Raiser *r, LLVMValueRef instruction, Value value);
+void evaluate_instruction(Raiser *r, LLVMValueRef instruction, Expr *guard);
+
+// ---- access.c
+
+Expr *evaluate_load(Raiser *r, LLVMValueRef load, Expr *guard);
+void evaluate_store(Raiser *r, LLVMValueRef store, Expr *guard);
+void evaluate_fill_or_copy(Raiser *r, LLVMValueRef call, Expr *guard);
+
+// ---- integers.c: C's integers as indices. `guard` holds wherever the result matters.
+
+// An index that is equal to an integer modulo its width, and whether it is the very number.
+typedef struct Residue {
+  Expr *index;
+  bool is_signed_value, is_unsigned_value;
+} Residue;
+
+Residue residue_of(Raiser *r, Expr *integer, Expr *guard);
+// The value itself. With `may_require`, arithmetic that could wrap is taken not to, as a launch condition.
+Expr *index_of(Raiser *r, Expr *integer, bool is_signed, Expr *guard, bool may_require);
+// The comparison over indices, which is the same as C's where `needs` holds.
+Expr *compare_as_indices(Raiser *r, Expr *comparison, Expr *guard, Expr **needs);
+// The comparison over indices where that is known to be the same; else itself.
+Expr *read_comparison(Raiser *r, Expr *comparison, Expr *guard);
+
+// ---- launch.c
+
+// Loops at least this long must be able to meet a launch condition, or the kernel is refused instead.
+enum { ANY_LOOPS = 2, LONG_LOOPS = 1 << 20 };
+
+// Proves a claim at every point where `given` holds, or adds a launch condition that ensures it. False if
+// neither.
+bool require(Raiser *r, Expr *given, Expr *claim, int64_t extent, const char *text);
+// A bound that is known at launch on an index over all its variables, or null.
+Expr *launch_bound(Raiser *r, Expr *index, bool highest);
+Expr *newest_variable(Expr *e);
+
+// ---- walk.c and trips.c
+
+typedef struct Edge {
+  LLVMBasicBlockRef from, to;
+  Expr *guard;   // from the start of the scope
+  Value *values; // for the phis of `to`
+} Edge;
+typedef LIST(Edge) Edges;
+
+typedef struct Phi {
+  LLVMValueRef instruction;
+  Value init;
+  Expr *carried, *next;
+  Residue step; // its index is null unless every iteration adds the same
+} Phi;
+
+typedef struct Loop {
+  Scope scope;
+  LIST(Phi) phis;
+  Map early_blocks; // an exit from these comes before any work of its iteration
+  Edges exits;      // as scouted
+  Expr *counter;    // counts the iterations from zero
+  ExprList stays;   // for each exit, that it is not taken, in terms of the counter
+  Expr *last;       // the iteration that leaves
+  Expr *trips;      // how many do any work; negative for none
+  Expr *origin;     // the first value of the user's own variable, where that is not known at launch
+} Loop;
+
+void walk_kernel(Raiser *r);
+LLVMValueRef loop_source(const Loop *loop);
+// From a scouted loop: fills in the steps, and all after the exits. False where the count is unknown.
+bool count_trips(Raiser *r, Loop *loop);
+// Replaces the phis that step evenly by their values in this iteration.
+Expr *with_inductions(Raiser *r, const Loop *loop, Expr *e, Expr *iteration);
+
+// ---- memory.c
+
+// What the scope's writes so far leave there. Where `guard` is false, any value.
+Expr *read_memory(Raiser *r, Scope *scope, Expr *facts, Expr *load);
+void write_memory(Raiser *r, Scope *scope, Write write);
+// The array that a load reads as the earlier iterations of this scope left it, or null.
+Array *inherited_array(Raiser *r, const Scope *scope, Expr *load);
+Expr *unguarded(Raiser *r, Expr *load);
+Expr *with_array(Raiser *r, Expr *load, Expr *array);
+Expr *inherited_element(Raiser *r, Scope *scope, Expr *load); // such a load, for one of the array itself
+
+// ---- overlap.c
+
+typedef struct Hit {
+  Expr **point;  // the store's variables
+  Expr *within;  // that the point is in their ranges and has this very offset
+  Expr *written; // that the guard holds there too
+} Hit;
+
+int64_t size_of(Raiser *r, LLVMTypeRef type);
+// Finds the point at which a store writes an element. False where that cannot be told.
+bool locate(Raiser *r, const Store *store, Expr *offset, Expr *given, Hit *hit);
+// The condition that a store writes any byte of an element of this type, or null.
+Expr *overlap(Raiser *r, const Store *store, Expr *offset, LLVMTypeRef type, Expr *given);
+// Proves or requires that no two points of a store share an element.
+bool is_one_to_one(Raiser *r, const Store *store, Expr *facts);
+// Negative if the first stride is the larger, as far as their forms tell.
+int order_strides(Graph *g, Expr *a, Expr *b);
+
+// ---- domain.c: other variables for the same points. A sum is taken as a store with no offset.
+
+Expr *store_ranges(Raiser *r, const Store *store);
+Expr *store_domain(Raiser *r, const Store *store); // the ranges and the guard
+bool store_depends_on(const Store *store, Expr *variable);
+Store with_outer_variable(Raiser *r, Store store, Expr *variable);
+// Puts `value`, over the new variables, in place of the variable at this position.
+Store rebind(Raiser *r, Store store, unsigned position, ExprList variables, Expr *value);
+Store rebind_one(Raiser *r, Store store, unsigned position, Expr *variable, Expr *value);
+Store with_range(Raiser *r, Store store, unsigned position, Expr *lo, Expr *hi);
+Store shift_variable(Raiser *r, Store store, unsigned position, Expr *by);
+Store reverse_variable(Raiser *r, Store store, unsigned position);
+Store with_fresh_variables(Raiser *r, Store store);
+Store simplify_store(Raiser *r, Expr *facts, Store store);
+// Turns what it can of the guard into bounds.
+Store tighten(Raiser *r, Expr *facts, Store store);
+// A range whose start is known at launch starts at zero.
+Store start_at_zero(Raiser *r, Store store);
+bool is_negative_stride(Graph *g, Expr *stride);
+// That a variable is in range, with one conjunct for each side of a minimum or maximum.
+Expr *split_range(Raiser *r, Expr *variable);
+
+// ---- blocks.c
+
+// Joins the first variable, which counts blocks, and the one that runs within a block.
+Store merge_blocks(Raiser *r, Expr *facts, Store store);
+// Parts the first variable into the quotient and remainder that the store uses.
+Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position);
+
+// ---- summary.c, carried.c and recognise.c
+
+// A write of one iteration, and the same over all of them. Their values show only the type.
+typedef struct Footprint {
+  Write write;
+  Store once, always;
+  Expr *iteration; // at a point of `always`
+  enum { FOOTPRINT_MOVES, FOOTPRINT_STAYS, FOOTPRINT_LOST } kind;
+} Footprint;
+
+typedef struct Summary {
+  Raiser *r;
+  Loop *loop;
+  LIST(Footprint) footprints;
+  Writes writes; // of the whole loop
+} Summary;
+
+// The scope around must not take in the writes until nothing more is asked of the summary.
+Summary *summarise_loop(Raiser *r, Loop *loop);
+// Reads from before the loop what no earlier iteration wrote. `self`, if given, is left as it is.
+Expr *resolve_inherited(Summary *s, Expr *e, Expr *self);
+// A phi or an element, as an inherited value with no guard, once the iterations below `hi` have run.
+Expr *state_after(Summary *s, Expr *key, Expr *facts, Expr *guard, Expr *hi);
+// The conjuncts that are the same in every iteration.
+Expr *invariant_part(Summary *s, Expr *condition);
+// An expression as the iteration after the last would start on it, and as the last one computes it.
+Expr *after_loop(Summary *s, Expr *e);
+Expr *in_last_iteration(Summary *s, Expr *e, Expr *hi);
+
+// One value that is carried round a loop.
+typedef struct Recurrence {
+  Expr *variable, *facts;
+  Expr *guard; // holds wherever the result matters
+  Expr *self;  // depends on a marker of its own
+  Expr *init, *step;
+} Recurrence;
+
+// The result as a reduction, or null.
+Expr *recognise_reduction(Raiser *r, Recurrence recurrence);
+unsigned float_width(LLVMTypeRef type);              // 0 for any other type
+Expr *convert(Raiser *r, Expr *e, LLVMTypeRef type); // among floats, or among signed integers
+
+// ---- sums.c and tidy.c
+
+// A reduction over the tightest, merged, rising range that gives the same.
+Expr *build_reduction(Raiser *r, Expr *facts, Reducer reducer, Expr *variable, Expr *term);
+// Drops the tests for empty loops that make no difference.
+Expr *tidy(Raiser *r, Expr *facts, Expr *e);
+// The final form of a store's part: no notes for the raiser, and the precision that the pragma grants.
+Expr *polish(Raiser *r, Expr *e);
+
+// ---- finish.c
+
+// Makes the formula's stores of the kernel's writes, or reports why they cannot run at once.
+void finish_formula(Raiser *r);
+
+#endif

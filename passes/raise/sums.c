@@ -1,0 +1,82 @@
+// Gives a reduction the range of the maths: tight, rising, and not cut into blocks.
+#include "passes/raise/raiser.h"
+
+typedef struct Reduction {
+  Raiser *r;
+  Expr *facts;
+  Reducer reducer;
+  Expr *identity;
+} Reduction;
+
+// The guards of loads that leave nothing to add where they fail, as a tile's zero padding does.
+static Expr *padding_guards(const Reduction *c, Expr *variable, Expr *term) {
+  Graph *g = c->r->g;
+  Expr *guards = expr_bool(g, true), *facts = expr_and(g, c->facts, range_facts(g, &variable, 1));
+  ExprList loads = expr_collect(g, term, EXPR_LOAD), tried = {0};
+  LIST_EACH(load, loads) {
+    ExprList conjuncts = expr_conjuncts(g, load->operands[LOAD_GUARD]);
+    LIST_EACH(conjunct, conjuncts) {
+      if (conjunct->kind != EXPR_POSITIVE || !expr_depends_on(conjunct, variable) ||
+          exprs_contain(tried, conjunct))
+        continue;
+      LIST_PUSH(c->r->arena, tried, conjunct);
+      bool is_inner = false;
+      for (unsigned i = 0; i < term->bound.count; i++)
+        is_inner |= expr_depends_on(conjunct, term->bound.items[i]);
+      if (!is_inner && range_simplify(g, expr_and(g, facts, expr_not(g, conjunct)), term) == c->identity)
+        guards = expr_and(g, guards, conjunct);
+    }
+  }
+  return guards;
+}
+
+static Store with_guard_apart(const Reduction *c, Store points) {
+  Expr *term = points.value;
+  if (term->kind != EXPR_SELECT || term->operands[SELECT_OTHERWISE] != c->identity) return points;
+  points.guard = expr_and(c->r->g, points.guard, term->operands[SELECT_CONDITION]);
+  points.value = term->operands[SELECT_THEN];
+  return points;
+}
+
+static Store with_tight_range(const Reduction *c, Store points) {
+  Expr *variable = points.variables.items[0];
+  Store padded = {.variables = points.variables, .guard = padding_guards(c, variable, points.value)};
+  padded = tighten(c->r, c->facts, padded);
+  Expr *tighter = padded.variables.items[0];
+  if (tighter != variable) points = rebind_one(c->r, points, 0, tighter, tighter);
+  points = tighten(c->r, c->facts, with_guard_apart(c, points));
+  return simplify_store(c->r, c->facts, points);
+}
+
+static bool runs_backwards(Raiser *r, Expr *variable, Expr *term) {
+  ExprList loads = expr_collect(r->g, term, EXPR_LOAD);
+  bool backwards = false;
+  LIST_EACH(load, loads) {
+    Expr *stride = index_coefficient(r->g, load->operands[LOAD_OFFSET], variable);
+    if (stride && !expr_is_zero(stride) && !is_negative_stride(r->g, stride)) return false;
+    backwards |= stride && !expr_is_zero(stride);
+  }
+  return backwards;
+}
+
+static Store with_blocks_merged(const Reduction *c, Store points) {
+  Raiser *r = c->r;
+  Expr *inner = expr_is_op(points.value, LLVMFPExt) ? points.value->operands[0] : points.value;
+  if (inner->kind != EXPR_REDUCE || inner->reducer != c->reducer) return points;
+  Store nest = with_outer_variable(r, (Store){.guard = points.guard, .value = inner->operands[REDUCE_TERM]},
+                                   inner->operands[LOOP_VARIABLE]);
+  nest = with_outer_variable(r, with_fresh_variables(r, nest), points.variables.items[0]);
+  nest = merge_blocks(r, c->facts, nest);
+  nest.value = convert(r, nest.value, points.value->type);
+  return nest.variables.count == 1 ? nest : points;
+}
+
+Expr *build_reduction(Raiser *r, Expr *facts, Reducer reducer, Expr *variable, Expr *term) {
+  Reduction c = {r, facts, reducer, reducer_identity(r->g, reducer, term->type)};
+  Store points = with_outer_variable(r, (Store){.guard = expr_bool(r->g, true), .value = term}, variable);
+  points = with_tight_range(&c, points);
+  if (runs_backwards(r, points.variables.items[0], points.value)) points = reverse_variable(r, points, 0);
+  points = with_blocks_merged(&c, start_at_zero(r, points));
+  return expr_reduce(r->g, reducer, points.variables.items[0],
+                     expr_select(r->g, points.guard, points.value, c.identity));
+}

@@ -1,0 +1,32 @@
+#include "plugin/shims/inline.h"
+
+#include <llvm/IR/AttributeMask.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Operator.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+bool inline_call(LLVMValueRef call) {
+  InlineFunctionInfo info;
+  return InlineFunction(*unwrap<CallBase>(call), info, false, nullptr, false).isSuccess();
+}
+
+template <typename Callable> static void drop_attributes(Callable &callable) {
+  AttributeMask mask;
+  mask.addAttribute(Attribute::NoFPClass).addAttribute(Attribute::Dereferenceable);
+  callable.removeRetAttrs(mask);
+  for (unsigned i = 0; i < callable.arg_size(); i++) callable.removeParamAttrs(i, mask);
+}
+
+void drop_assumptions(LLVMValueRef wrapped) {
+  Function &function = *unwrap<Function>(wrapped);
+  drop_attributes(function);
+  for (Instruction &instruction : instructions(function)) {
+    if (isa<FPMathOperator>(instruction)) instruction.copyFastMathFlags(FastMathFlags());
+    auto *call = dyn_cast<CallBase>(&instruction);
+    if (call) drop_attributes(*call);
+    if (call && call->getCalledFunction()) drop_attributes(*call->getCalledFunction());
+  }
+}
