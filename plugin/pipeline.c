@@ -1,6 +1,7 @@
 #include "plugin/pipeline.h"
 
 #include "passes/lower/math.h"
+#include "passes/plan/plan.h"
 #include "passes/raise/raise.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@ static const Pass pipeline[] = {
 // These run only when asked for by name.
 static const Pass extras[] = {
     {"tawa-print-formula", print_formula}, // after tawa-prepare: what the loops were taken to mean
+    {"tawa-print-plan", print_plan},       // anywhere after tawa-prepare: what the runtime will be told
     {"tawa-verify", NULL},                 // the runner's own checks, and nothing else
 };
 

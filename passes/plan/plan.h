@@ -13,6 +13,9 @@ void plan_describe(Kernel *k, const Formula *formula);
 // Null where nothing was recorded.
 char *plan_text(Arena *arena, LLVMModuleRef module);
 
+// tawa-print-plan
+bool print_plan(Kernel *k);
+
 LLVM_C_EXTERN_C_END
 
 #endif

@@ -1,0 +1,164 @@
+// A loop in which an access is affine and rectangular becomes a span, which the runtime handles in closed
+// form. It enumerates the others.
+#include "passes/plan/access.h"
+
+#include "runtime/plan/format.h"
+
+static PlanValue *translate(Kernel *k, Map *known, Expr *e) {
+  if (e->kind == EXPR_CONSTANT || e->kind == EXPR_ARGUMENT) return plan_leaf(k, e->value);
+  PlanInstruction in = {.opcode = e->opcode, .predicate = e->predicate, .callee = e->value, .type = e->type};
+  if (!e->count || e->count > COUNT_OF(in.operands) || !plan_type_name(e->type)) return NULL;
+  PlanValue **operands = in.operands;
+  for (unsigned i = 0; i < e->count; i++) operands[i] = plan_expr(k, known, e->operands[i]);
+  in.operand_type = e->operands[0]->type;
+  switch (e->kind) {
+  case EXPR_LOAD:
+    return plan_ternary(k, arena_printf(k->arena, "load.%s", plan_type_name(e->type)), operands[LOAD_ARRAY],
+                        operands[LOAD_OFFSET], operands[LOAD_GUARD]);
+  case EXPR_MIN: return plan_binary(k, "smin", operands[0], operands[1]);
+  case EXPR_MAX: return plan_binary(k, "smax", operands[0], operands[1]);
+  case EXPR_POSITIVE: return plan_binary(k, "slt", plan_integer(k, 0), operands[0]);
+  case EXPR_SELECT: in.opcode = LLVMSelect; break;
+  case EXPR_CALL: in.opcode = LLVMCall; break;
+  case EXPR_OP:
+  case EXPR_COMPARE: break;
+  default: return NULL;
+  }
+  return plan_instruction(k, &in);
+}
+
+PlanValue *plan_expr(Kernel *k, Map *known, Expr *e) {
+  const void *result = map_get(known, e); // an expression that maps to itself has no translation
+  if (!result) {
+    result = translate(k, known, e);
+    map_put(k->arena, known, e, result ? result : e);
+  }
+  return result == e ? NULL : (PlanValue *)result;
+}
+
+typedef struct Level {
+  const LoopScope *loop;
+  PlanValue *variable, *lo, *hi;
+  Expr *stride; // null if the loop is enumerated
+} Level;
+
+typedef struct Footprint {
+  Writer *w;
+  Graph *graph;
+  const MemoryAccess *access;
+  Map known;
+  LIST(Level) levels; // outermost first
+  ExprList guards;
+  bool inexact;
+  const char *form;
+} Footprint;
+
+static PlanValue *value_of(Footprint *f, Expr *e) { return plan_expr(f->w->k, &f->known, e); }
+
+static const char *name_of(Footprint *f, Expr *e) { return writer_name(f->w, value_of(f, e)); }
+
+// A loop whose bounds the plan cannot evaluate is taken to run, and nothing that uses its variable is known.
+static void add_levels(Footprint *f, const LoopScope *loop) {
+  if (!loop) return;
+  add_levels(f, loop->outer);
+  Arena *arena = f->w->k->arena;
+  Level level = {.loop = loop, .lo = value_of(f, loop->lo), .hi = value_of(f, loop->hi)};
+  if (!level.lo || !level.hi) {
+    f->inexact = true;
+    return;
+  }
+  level.variable = ARENA_NEW(arena, PlanValue, 1);
+  map_put(arena, &f->known, loop->variable, level.variable);
+  LIST_PUSH(arena, f->levels, level);
+}
+
+static void add_guards(Footprint *f) {
+  ExprList conjuncts = expr_conjuncts(f->graph, f->access->guard);
+  LIST_EACH(conjunct, conjuncts) {
+    if (value_of(f, conjunct))
+      LIST_PUSH(f->w->k->arena, f->guards, conjunct);
+    else
+      f->inexact = true;
+  }
+}
+
+// Null where the loop must be enumerated. The loops inside it are classified already.
+static Expr *span_stride(Footprint *f, unsigned index) {
+  Expr *variable = f->levels.items[index].loop->variable;
+  LIST_EACH(guard, f->guards) if (expr_depends_on(guard, variable)) return NULL;
+  Expr *stride = index_coefficient(f->graph, f->access->offset, variable);
+  for (unsigned i = index + 1; stride && i < f->levels.count; i++) {
+    const Level *inner = &f->levels.items[i];
+    if (expr_depends_on(inner->loop->lo, variable) || expr_depends_on(inner->loop->hi, variable) ||
+        (inner->stride && expr_depends_on(stride, inner->loop->variable)))
+      return NULL;
+  }
+  return stride;
+}
+
+// The offset is that of a span's first element, so there its variable stands for the lower bound.
+static void classify_levels(Footprint *f) {
+  for (unsigned i = f->levels.count; i--;) {
+    Level *level = &f->levels.items[i];
+    level->stride = span_stride(f, i);
+    if (level->stride)
+      level->variable->operands[0] = level->lo;
+    else
+      level->variable->name = arena_printf(f->w->k->arena, "i%u", i);
+  }
+}
+
+// How many loops stand outside a guard. One that loads waits for all, since C loads nothing in an empty loop.
+static unsigned guard_depth(const Footprint *f, Expr *guard) {
+  unsigned depth = f->levels.count;
+  while (!guard->reads_memory && depth && !expr_depends_on(guard, f->levels.items[depth - 1].loop->variable))
+    depth--;
+  return depth;
+}
+
+static void append(Footprint *f, const char *clause) {
+  f->form = arena_printf(f->w->k->arena, "%s (%s)", f->form, clause);
+}
+
+static void append_level(Footprint *f, const Level *level) {
+  Kernel *k = f->w->k;
+  if (level->stride) {
+    const char *extent = name_of(f, index_sub(f->graph, level->loop->hi, level->loop->lo));
+    append(f, arena_printf(k->arena, "span %s %s", extent, name_of(f, level->stride)));
+    return;
+  }
+  const char *lo = writer_name(f->w, level->lo);
+  append(f, arena_printf(k->arena, "for %s %s %s", level->variable->name, lo, writer_name(f->w, level->hi)));
+}
+
+static void append_footprint(Footprint *f) {
+  Arena *arena = f->w->k->arena;
+  classify_levels(f);
+  for (unsigned depth = 0; depth <= f->levels.count; depth++) {
+    LIST_EACH(guard, f->guards)
+    if (guard_depth(f, guard) == depth) append(f, arena_printf(arena, "if %s", name_of(f, guard)));
+    if (depth < f->levels.count) append_level(f, &f->levels.items[depth]);
+  }
+  append(f, arena_printf(arena, "at %s", name_of(f, f->access->offset)));
+  if (f->inexact) append(f, "inexact");
+}
+
+bool write_access(Writer *w, Graph *g, const MemoryAccess *access) {
+  Kernel *k = w->k;
+  Footprint f = {.w = w, .graph = g, .access = access};
+  add_levels(&f, access->loops);
+  add_guards(&f);
+  if (!plan_type_name(access->type))
+    kernel_error(k, access->source, "array elements must be integers or floats of at most 64 bits");
+  if (f.levels.count > PLAN_MAX_LOOPS)
+    kernel_error(k, access->source, "this lies in %u loops, but at most %d are supported", f.levels.count,
+                 PLAN_MAX_LOOPS);
+  if (k->failed) return false;
+  f.form = arena_printf(k->arena, "(%s %s %s (store %u)", access->writes ? "write" : "read",
+                        name_of(&f, access->array), plan_type_name(access->type), access->store);
+  if (value_of(&f, access->offset))
+    append_footprint(&f);
+  else
+    append(&f, "unknown");
+  return writer_add(w, arena_printf(k->arena, "%s)", f.form));
+}

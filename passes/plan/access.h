@@ -1,0 +1,30 @@
+// Writes a formula's expressions, and the footprints of its loads and stores, into the plan.
+#ifndef TAWA_PLAN_ACCESS_H
+#define TAWA_PLAN_ACCESS_H
+
+#include "passes/formula/formula.h"
+#include "passes/plan/writer.h"
+
+// The innermost of the loops round an access.
+typedef struct LoopScope {
+  const struct LoopScope *outer;
+  Expr *variable, *lo, *hi;
+} LoopScope;
+
+typedef struct MemoryAccess {
+  bool writes;
+  unsigned store;
+  LLVMTypeRef type;
+  Expr *array, *offset, *guard;
+  const LoopScope *loops; // null outside all
+  LLVMValueRef source;
+} MemoryAccess;
+
+// `known` remembers what was translated, and gives the values of variables. Null if the plan cannot evaluate
+// it.
+PlanValue *plan_expr(Kernel *k, Map *known, Expr *e);
+
+// Returns whether that added a form to the plan.
+bool write_access(Writer *w, Graph *g, const MemoryAccess *access);
+
+#endif

@@ -1,0 +1,118 @@
+// Finds each load and store of a formula, with the loops round it.
+#include "passes/plan/access.h"
+#include "passes/plan/plan.h"
+#include "runtime/plan/format.h"
+
+typedef struct Scope {
+  LoopScope loop; // unused in a store's outermost scope
+  Map visited;    // the set of nodes
+  Map inner;      // from a variable to its scope, which sibling loops share
+} Scope;
+
+typedef struct Describer {
+  Writer writer;
+  Graph *graph;
+  unsigned store, access_count;
+} Describer;
+
+static const LoopScope *loops_of(const Scope *scope) { return scope->loop.variable ? &scope->loop : NULL; }
+
+static void add_access(Describer *d, MemoryAccess access) {
+  if (!LLVMIsAArgument(access.array->value)) return; // a constant table, which the module holds
+  access.store = d->store;
+  if (write_access(&d->writer, d->graph, &access) && ++d->access_count > PLAN_MAX_ACCESSES)
+    kernel_error(d->writer.k, access.source,
+                 "the kernel has more than %d different loads and stores; split it", PLAN_MAX_ACCESSES);
+}
+
+static void visit(Describer *d, Scope *scope, Expr *e);
+
+static Scope *enter(Describer *d, Scope *outer, Expr *variable, Expr *lo, Expr *hi) {
+  Scope *scope = map_get(&outer->inner, variable);
+  if (scope && scope->loop.lo == lo && scope->loop.hi == hi) return scope;
+  visit(d, outer, lo);
+  visit(d, outer, hi);
+  Arena *arena = d->writer.k->arena;
+  scope = ARENA_NEW(arena, Scope, 1);
+  scope->loop = (LoopScope){loops_of(outer), variable, lo, hi};
+  map_put(arena, &outer->inner, variable, scope);
+  return scope;
+}
+
+static Scope *enter_loop(Describer *d, Scope *outer, Expr *loop) {
+  return enter(d, outer, loop->operands[LOOP_VARIABLE], loop->operands[LOOP_LO], loop->operands[LOOP_HI]);
+}
+
+static Scope *enter_state(Describer *d, Scope *scope, Expr *state) {
+  for (unsigned i = STATE_VARIABLES; i < state->count; i++)
+    scope = enter(d, scope, state->operands[i], state->operands[i]->lo, state->operands[i]->hi);
+  return scope;
+}
+
+static void visit_fold(Describer *d, Scope *outer, Expr *fold) {
+  Scope *inside = enter_loop(d, outer, fold);
+  for (unsigned i = FOLD_STATES; i < fold->count; i++) {
+    Expr *state = fold->operands[i];
+    visit(d, enter_state(d, outer, state), state->operands[STATE_INIT]);
+    visit(d, enter_state(d, inside, state), state->operands[STATE_STEP]);
+  }
+}
+
+static void visit(Describer *d, Scope *scope, Expr *e) {
+  if (!e->reads_memory || d->writer.k->failed || map_get(&scope->visited, e)) return;
+  map_put(d->writer.k->arena, &scope->visited, e, e);
+  if (e->kind == EXPR_FOLD) {
+    visit_fold(d, scope, e);
+  } else if (e->kind == EXPR_REDUCE) {
+    visit(d, enter_loop(d, scope, e), e->operands[REDUCE_TERM]);
+  } else {
+    for (unsigned i = 0; i < e->count; i++) visit(d, scope, e->operands[i]);
+  }
+  if (e->kind == EXPR_LOAD)
+    add_access(d, (MemoryAccess){.type = e->type,
+                                 .array = e->operands[LOAD_ARRAY],
+                                 .offset = e->operands[LOAD_OFFSET],
+                                 .guard = e->operands[LOAD_GUARD],
+                                 .loops = loops_of(scope),
+                                 .source = e->source});
+}
+
+static bool has_fixed_range(Expr *variable) {
+  return expr_is_known_at_launch(variable->lo) && expr_is_known_at_launch(variable->hi);
+}
+
+// Loops of fixed range go outermost: when one of them is empty, the C may never load the others' bounds.
+static void describe_store(Describer *d, const Store *store) {
+  Scope *scope = ARENA_NEW(d->writer.k->arena, Scope, 1);
+  LIST_EACH(variable, store->variables)
+  if (has_fixed_range(variable)) scope = enter(d, scope, variable, variable->lo, variable->hi);
+  LIST_EACH(variable, store->variables)
+  if (!has_fixed_range(variable)) scope = enter(d, scope, variable, variable->lo, variable->hi);
+  visit(d, scope, store->guard);
+  visit(d, scope, store->offset);
+  visit(d, scope, store->value);
+  add_access(d, (MemoryAccess){.writes = true,
+                               .type = store->value->type,
+                               .array = store->array,
+                               .offset = store->offset,
+                               .guard = store->guard,
+                               .loops = loops_of(scope),
+                               .source = store->source});
+}
+
+static void require(Writer *w, const Condition *condition) {
+  PlanValue *holds = plan_expr(w->k, &(Map){0}, condition->holds);
+  if (holds)
+    writer_add(w, arena_printf(w->k->arena, "(require %s %s)", writer_name(w, holds),
+                               writer_quote(w, condition->text)));
+  else
+    kernel_error(w->k, condition->source,
+                 "this needs '%s', which cannot be tested at launch; compute sizes with integers",
+                 condition->text);
+}
+
+void plan_describe(Kernel *k, const Formula *formula) {
+  Describer d = {.writer = writer_open(k), .graph = formula->graph};
+  LIST_EACH(condition, formula->conditions) require(&d.writer, &condition);
+  for (; d.store < formula->stores.count; d.store++) describe_store(&d, &formula->stores.items[d.store]);
+}
