@@ -68,6 +68,7 @@ static void add_levels(Footprint *f, const LoopScope *loop) {
     return;
   }
   level.variable = ARENA_NEW(arena, PlanValue, 1);
+  level.variable->name = arena_printf(arena, "i%u", f->levels.count);
   map_put(arena, &f->known, loop->variable, level.variable);
   LIST_PUSH(arena, f->levels, level);
 }
@@ -96,16 +97,15 @@ static Expr *span_stride(Footprint *f, unsigned index) {
   return stride;
 }
 
-// The offset is that of a span's first element, so there its variable stands for the lower bound.
-static void classify_levels(Footprint *f) {
+// Returns the offset at the start of every span.
+static Expr *classify_levels(Footprint *f) {
+  Expr *start = f->access->offset;
   for (unsigned i = f->levels.count; i--;) {
     Level *level = &f->levels.items[i];
     level->stride = span_stride(f, i);
-    if (level->stride)
-      level->variable->operands[0] = level->lo;
-    else
-      level->variable->name = arena_printf(f->w->k->arena, "i%u", i);
+    if (level->stride) start = expr_substitute(f->graph, start, &level->loop->variable, &level->loop->lo, 1);
   }
+  return start;
 }
 
 // How many loops stand outside a guard. One that loads waits for all, since C loads nothing in an empty loop.
@@ -133,13 +133,13 @@ static void append_level(Footprint *f, const Level *level) {
 
 static void append_footprint(Footprint *f) {
   Arena *arena = f->w->k->arena;
-  classify_levels(f);
+  Expr *start = classify_levels(f);
   for (unsigned depth = 0; depth <= f->levels.count; depth++) {
     LIST_EACH(guard, f->guards)
     if (guard_depth(f, guard) == depth) append(f, arena_printf(arena, "if %s", name_of(f, guard)));
     if (depth < f->levels.count) append_level(f, &f->levels.items[depth]);
   }
-  append(f, arena_printf(arena, "at %s", name_of(f, f->access->offset)));
+  append(f, arena_printf(arena, "at %s", name_of(f, start)));
   if (f->inexact) append(f, "inexact");
 }
 

@@ -121,6 +121,11 @@ static const char *binary_name(LLVMOpcode opcode) {
   return opcode < COUNT_OF(names) ? names[opcode] : NULL;
 }
 
+// A comparison gives 1 for true, and an argument of an odd width is extended from the next whole one.
+static bool is_held_extended(LLVMTypeRef type) {
+  return width(type) == 8 || width(type) == 16 || width(type) == 32;
+}
+
 // The runtime holds integers sign-extended and floats as doubles, so some casts cost nothing.
 PlanValue *plan_instruction(Kernel *k, const PlanInstruction *in) {
   if (!plan_type_name(in->type) || !plan_type_name(in->operand_type)) return NULL;
@@ -132,7 +137,7 @@ PlanValue *plan_instruction(Kernel *k, const PlanInstruction *in) {
   case LLVMSelect: return plan_ternary(k, "select", a, b, in->operands[2]);
   case LLVMCall: return call_intrinsic(k, in);
   case LLVMFNeg: return plan_binary(k, "xor", a, plan_integer(k, INT64_MIN));
-  case LLVMSExt: return extend(k, "sext", in->operand_type, a);
+  case LLVMSExt: return is_held_extended(in->operand_type) ? a : extend(k, "sext", in->operand_type, a);
   case LLVMZExt:
   case LLVMIntToPtr: return extend(k, "zext", in->operand_type, a);
   case LLVMTrunc:

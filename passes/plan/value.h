@@ -7,7 +7,6 @@
 
 #include <stdint.h>
 
-// With neither a name nor an operation, it stands for its first operand.
 typedef struct PlanValue {
   const char *name; // an atom has one from the start, and an operation once it is written
   const char *operation;

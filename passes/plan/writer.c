@@ -97,7 +97,6 @@ Writer writer_open(Kernel *k) {
 
 const char *writer_name(Writer *w, PlanValue *value) {
   if (value->name) return value->name;
-  if (!value->operation) return value->name = writer_name(w, value->operands[0]);
   const char *text = value->operation;
   for (unsigned i = 0; i < COUNT_OF(value->operands) && value->operands[i]; i++)
     text = arena_printf(w->k->arena, "%s %s", text, writer_name(w, value->operands[i]));
