@@ -66,6 +66,7 @@ static void start_warp(Block *block, unsigned index, Row *rows) {
   warp->live = (Lanes)low_bits(volume(cluster->launch->block) - index * WARP_SIZE);
   warp->local = poisoned(cluster->arena, (size_t)program->local_bytes * WARP_SIZE);
   warp->registers = cluster->launch->entry_registers;
+  warp->together_at = 1;
   clock_see(cluster->arena, &warp->clock, warp->agent, 1);
   start_rows(warp);
   start_register_watch(warp);

@@ -191,7 +191,6 @@ static DriverResult active_clusters(int *clusters, DriverFunction *function, con
   return unlock(DRIVER_SUCCESS);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the signature is CUDA's
 static DriverResult pointer_attributes(unsigned count, PointerAttribute *attributes, void **values,
                                        DeviceAddress address) {
   pthread_mutex_lock(&lock);
@@ -216,7 +215,6 @@ static DriverResult release_memory(DeviceAddress address) {
 }
 
 static void *bytes_at(DeviceAddress address, size_t bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA passes host pointers as integers
   void *found = heap_spans(address) ? heap_find(&primary.heap, address, bytes) : (void *)(uintptr_t)address;
   if (found) return found;
   char place[128];

@@ -8,7 +8,17 @@
 
 #include <setjmp.h>
 
-enum { GROUP_WARPS = 4, NAMED_BARRIERS = 16 };
+enum { GROUP_WARPS = 4, NAMED_BARRIERS = 16, WHOLE_WARP = WARP_SIZE };
+
+// Loops over a warp's lanes run several times faster with AVX2, and a fused product is a call without FMA.
+#ifdef __x86_64__
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
+
+// For their helpers, which would otherwise be compiled without.
+#define INLINED static inline __attribute__((always_inline))
 
 typedef struct Block Block;
 typedef struct Cluster Cluster;
@@ -40,9 +50,10 @@ typedef enum AccessKind {
 typedef struct Access {
   Agent agent;
   uint32_t time, pc;
-  uint16_t warp;   // in the cluster
+  uint8_t warp;    // in the cluster
+  uint8_t lane;    // WHOLE_WARP if it is no one lane's
   uint8_t kind;    // an AccessKind
-  uint8_t swizzle; // in bytes, 16 for none; 0 for threads
+  uint8_t swizzle; // in bytes, 16 for none; 0 if no tensor map or descriptor gives one
 } Access;
 
 // An access that a block must outlive: by TMA, or by another block.
@@ -81,6 +92,8 @@ typedef enum Stage { STAGE_NONE, STAGE_WAITING, STAGE_RELEASED } Stage;
 typedef struct BulkStores {
   Agent agent;
   Groups groups;
+  uint32_t waited_at; // the warp's time at the lane's latest wait
+  uint32_t told;      // the last store that, before then, the other lanes knew to be finished
 } BulkStores;
 
 struct Warp {
@@ -95,6 +108,7 @@ struct Warp {
   unsigned index; // in its block
   Agent agent;    // also its index in the cluster
   Clock clock;
+  uint32_t together_at; // its lanes know what each other did before this time
   uint8_t *local;
 
   uint64_t stuck_at; // the cluster's `changes` when every path was found blocked
@@ -147,7 +161,7 @@ struct Cluster {
   Timing timing;
   uint64_t changes;                    // counts whatever may unblock a warp
   unsigned idle_timeouts, idle_checks; // since a barrier, or memory, last changed
-  bool explaining;                     // blocked instructions add to the deadlock's report
+  unsigned explaining;                 // how many warps the one that runs speaks for in a deadlock's report
   jmp_buf escape;
 };
 
@@ -190,7 +204,7 @@ static inline void write_row(Warp *warp, uint32_t row, const uint64_t *values, L
     EACH_LANE(lane, lanes) warp->rows[row][lane] = values[lane];
 }
 
-static inline Lanes true_lanes(const Warp *warp, uint32_t row, bool negated) {
+INLINED Lanes true_lanes(const Warp *warp, uint32_t row, bool negated) {
   const uint64_t *values = warp->rows[row];
   uint64_t all = 1, any = 0;
   for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
@@ -204,9 +218,13 @@ static inline Lanes true_lanes(const Warp *warp, uint32_t row, bool negated) {
 }
 
 static inline Access access_by(const Warp *warp, const Instruction *in, AccessKind kind) {
-  return (Access){warp->agent,     clock_at(&warp->clock, warp->agent).seen,
-                  pc_of(warp, in), (uint16_t)warp->agent,
-                  (uint8_t)kind,   0};
+  return (Access){warp->agent,
+                  clock_at(&warp->clock, warp->agent).seen,
+                  pc_of(warp, in),
+                  (uint8_t)warp->agent,
+                  WHOLE_WARP,
+                  (uint8_t)kind,
+                  0};
 }
 
 static inline bool knows(const Clock *clock, Access access) {
@@ -217,12 +235,20 @@ static inline void acquire(Warp *warp, const Clock *from) {
   clock_join(warp->cluster->arena, &warp->clock, from);
 }
 
-// What the warp does from here on is news to all who have heard from it.
-static inline void advance(Warp *warp) { warp->clock.ticks[warp->agent].seen++; }
+// What the warp does from here on is news to all who have heard from it. Returns its new time.
+static inline uint32_t advance(Warp *warp) { return ++warp->clock.ticks[warp->agent].seen; }
+
+// Any synchronisation by some of a warp's lanes is taken to order them all.
+static inline void order_lanes(Warp *warp) { warp->together_at = advance(warp); }
+
+// The last of a lane's stores that the rest of its warp knows to be finished.
+static inline uint32_t stores_told(const Warp *warp, const BulkStores *stores) {
+  return stores->waited_at < warp->together_at ? stores->groups.finished : stores->told;
+}
 
 static inline void release(Warp *warp, Clock *into) {
   clock_join(warp->cluster->arena, into, &warp->clock);
-  advance(warp);
+  order_lanes(warp);
 }
 
 #endif

@@ -87,7 +87,9 @@ static void split(Cluster *cluster, Chunk *chunk, unsigned bytes) {
 }
 
 static bool is_atomic(Access a) { return a.kind == ACCESS_ATOMIC_READ || a.kind == ACCESS_ATOMIC_WRITE; }
-static bool is_async(Access a) { return a.swizzle != 0; }
+static bool is_async(Access a) {
+  return a.kind == ACCESS_WGMMA_READ || a.kind == ACCESS_TMA_READ || a.kind == ACCESS_TMA_WRITE;
+}
 
 static bool is_plain_write(Access a) {
   return a.kind == ACCESS_WRITE || a.kind == ACCESS_TMA_WRITE || a.kind == ACCESS_BARRIER;
@@ -103,14 +105,25 @@ static _Noreturn void report(const Touch *touch, SharedPlace place, Access befor
            why);
 }
 
+// A warp has one clock, so two of its lanes take this further test. One instruction may name a byte twice.
+static bool lanes_race(const Touch *touch, Access before) {
+  Access now = touch->access;
+  const Warp *warp = touch->warp;
+  if (before.warp != now.warp || before.lane == now.lane || before.pc == now.pc ||
+      now.kind == ACCESS_WGMMA_READ)
+    return false;
+  if (before.kind == ACCESS_TMA_READ) return before.time > stores_told(warp, warp->bulk_stores[before.lane]);
+  return before.agent == warp->agent && before.time >= warp->together_at;
+}
+
 static void check_pair(const Touch *touch, SharedPlace place, Access before) {
   Access now = touch->access;
   Tick known = clock_at(touch->clock, before.agent);
-  if (known.seen < before.time) {
-    Fault kind = is_write(before) ? FAULT_OVERWRITTEN_WRITE : FAULT_OVERWRITTEN_READ;
-    report(touch, place, before, is_write(now) ? kind : FAULT_READ_EARLY,
-           "with no wait for the first to finish");
-  }
+  Fault race = is_write(before) ? FAULT_OVERWRITTEN_WRITE : FAULT_OVERWRITTEN_READ;
+  if (!is_write(now)) race = FAULT_READ_EARLY;
+  if (known.seen < before.time) report(touch, place, before, race, "with no wait for the first to finish");
+  if (lanes_race(touch, before))
+    report(touch, place, before, race, "by different lanes with no bar.warp.sync between them");
   if (is_async(now) && !is_async(before) && is_write(before) && known.fenced < before.time)
     report(touch, place, before, FAULT_PROXY_FENCE, "with no fence.proxy.async between them");
 }
@@ -129,7 +142,7 @@ static void check_last_write(const Touch *touch, SharedPlace place, Access write
   if (write.kind == ACCESS_BARRIER && now.kind != ACCESS_BARRIER)
     report(touch, place, write, FAULT_BARRIER, "while it is a live mbarrier");
   check_pair(touch, place, write);
-  if (write.kind == ACCESS_TMA_WRITE && now.kind == ACCESS_WGMMA_READ && write.swizzle != now.swizzle)
+  if (write.swizzle && now.kind == ACCESS_WGMMA_READ && write.swizzle != now.swizzle)
     report(touch, place, write, FAULT_SWIZZLE,
            arena_printf(touch->warp->cluster->arena, "one swizzling in rows of %u bytes and the other of %u",
                         write.swizzle, now.swizzle));
@@ -145,6 +158,8 @@ static void check_cell(const Touch *touch, SharedPlace place, Cell *cell) {
       check_pair(touch, place, r->access);
   }
   check_last_write(touch, place, cell->write);
+  if (own && own->access.lane != now.lane && !is_async(now) && own->access.time >= touch->warp->together_at)
+    now.lane = WHOLE_WARP; // several have read it
   if (is_plain_write(now))
     overwrite(touch->warp->cluster, cell, now);
   else if (own)

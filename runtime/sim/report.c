@@ -165,7 +165,7 @@ Step blocked(Warp *warp, const Instruction *in, const char *format, ...) {
   if (!warp->cluster->explaining) return STEP_BLOCKED;
   sim_error_add("\n  ");
   add_warp(warp);
-  if (warps_alike(warp) > 1) sim_error_add(" (and the next %u)", warps_alike(warp) - 1);
+  if (warp->cluster->explaining > 1) sim_error_add(" (and the next %u)", warp->cluster->explaining - 1);
   sim_error_add(" waits for ");
   va_list arguments;
   va_start(arguments, format);
@@ -178,8 +178,10 @@ Step blocked(Warp *warp, const Instruction *in, const char *format, ...) {
 void report_deadlock(Cluster *cluster) {
   begin(cluster, FAULT_DEADLOCK);
   sim_error_add("no warp can go on, and no copy is in flight");
-  cluster->explaining = true;
-  for (Warp *warp = cluster->warps; warp < cluster->warps + cluster->warp_count; warp += warps_alike(warp)) {
+
+  for (Warp *warp = cluster->warps; warp < cluster->warps + cluster->warp_count;
+       warp += cluster->explaining) {
+    cluster->explaining = warps_alike(warp);
     warp->may_time_out = false;
     if (warp->live) run_warp(warp, 1);
   }

@@ -37,7 +37,7 @@ Step wait_for_lanes(Warp *warp, const Instruction *in, Lanes missing) {
   return blocked(warp, in, "lanes 0x%08x of its own warp", missing);
 }
 
-static Step execute(Warp *warp, const Instruction *in, Lanes present, Lanes lanes) {
+INLINED Step execute(Warp *warp, const Instruction *in, Lanes present, Lanes lanes) {
   if (in->whole_warp && present != warp->live) return wait_for_lanes(warp, in, warp->live & ~present);
   if (in->watched) check_registers(warp, in);
   return in->execute(warp, in, lanes);

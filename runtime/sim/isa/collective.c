@@ -5,7 +5,7 @@ static Lanes members_of(const Warp *warp, const Instruction *in, unsigned lane) 
   return (Lanes)operand(warp, in, in->operand_count - 1, lane);
 }
 
-Step synchronise_warp(Warp *warp, const Instruction *in, Lanes lanes) {
+static Step gather_members(Warp *warp, const Instruction *in, Lanes lanes) {
   Lanes absent = 0;
   EACH_LANE(lane, lanes) {
     Lanes members = members_of(warp, in, lane);
@@ -16,13 +16,20 @@ Step synchronise_warp(Warp *warp, const Instruction *in, Lanes lanes) {
   return absent ? wait_for_lanes(warp, in, absent) : STEP_NEXT;
 }
 
+// Only bar.warp.sync orders memory too.
+Step synchronise_warp(Warp *warp, const Instruction *in, Lanes lanes) {
+  Step step = gather_members(warp, in, lanes);
+  if (step != STEP_BLOCKED) order_lanes(warp);
+  return step;
+}
+
 // Gives a lane's result, and its predicate if it has one.
 typedef struct Collective {
   uint64_t (*result)(const Warp *warp, const Instruction *in, unsigned lane, Lanes members, bool *predicate);
 } Collective;
 
 static Step collect(Warp *warp, const Instruction *in, Lanes lanes) {
-  if (synchronise_warp(warp, in, lanes) == STEP_BLOCKED) return STEP_BLOCKED;
+  if (gather_members(warp, in, lanes) == STEP_BLOCKED) return STEP_BLOCKED;
   const Collective *collective = in->detail;
   Row results = {0}, predicates = {0};
   EACH_LANE(lane, lanes) {

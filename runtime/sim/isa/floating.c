@@ -5,11 +5,9 @@
 #include <fenv.h>
 #include <math.h>
 
-enum { MODE_RELU = 1, MODE_KEEP_NAN = 2, MODE_XORSIGN = 4, MODE_APPROXIMATE = 8, MODE_FLUSH = 16 };
+enum { MODE_RELU = 1, MODE_KEEP_NAN = 2, MODE_XORSIGN = 4, MODE_APPROXIMATE = 8 };
 
-static inline uint64_t flushed(unsigned mode, uint64_t bits) {
-  return mode & MODE_FLUSH && !(bits & 0x7f800000) ? bits & 0x80000000 : bits;
-}
+INLINED uint32_t flushed(uint32_t bits) { return bits & 0x7f800000 ? bits : bits & 0x80000000; }
 
 // -0 counts as less than +0, and NaN loses to a number.
 static inline float single_extreme(float x, float y, bool greater) {
@@ -17,21 +15,26 @@ static inline float single_extreme(float x, float y, bool greater) {
   return isnan(y) || (greater ? x > y : x < y) ? x : y;
 }
 
-#define X as_float(flushed(mode, a))
-#define Y as_float(flushed(mode, b))
-#define SINGLE(name, expression) LANEWISE(name, flushed(mode, float_bits(expression)))
+// Defines an f32 operation on x, y and z, without and with .ftz.
+#define SINGLE(name, expression)                                                                             \
+  INLINED uint64_t name(float x, __attribute__((unused)) float y, __attribute__((unused)) float z) {         \
+    return float_bits(expression);                                                                           \
+  }                                                                                                          \
+  LANEWISE(name##_keeping, name(as_float(a), as_float(b), as_float(c)))                                      \
+  LANEWISE(name##_flushing, flushed(name(as_float(flushed(a)), as_float(flushed(b)), as_float(flushed(c)))))
+#define BOTH(name) {name##_keeping, name##_flushing}
 
-SINGLE(add_single, X + Y)
-SINGLE(subtract_single, X - Y)
-SINGLE(multiply_single, (X * Y))
-SINGLE(divide_single, X / Y)
-SINGLE(fuse_single, fmaf(X, Y, as_float(flushed(mode, c))))
-SINGLE(minimum_single, single_extreme(X, Y, false))
-SINGLE(maximum_single, single_extreme(X, Y, true))
-SINGLE(exp2_single, exp2f(X))
+SINGLE(add_single, x + y)
+SINGLE(subtract_single, x - y)
+SINGLE(multiply_single, (x * y))
+SINGLE(divide_single, x / y)
+SINGLE(fuse_single, __builtin_elementwise_fma(x, y, z))
+SINGLE(minimum_single, single_extreme(x, y, false))
+SINGLE(maximum_single, single_extreme(x, y, true))
+SINGLE(exp2_single, exp2f(x))
 LANEWISE(add_double, double_bits(as_double(a) + as_double(b)))
 LANEWISE(multiply_double, double_bits(as_double(a) * as_double(b)))
-LANEWISE(fuse_double, double_bits(fma(as_double(a), as_double(b), as_double(c))))
+LANEWISE(fuse_double, double_bits(__builtin_elementwise_fma(as_double(a), as_double(b), as_double(c))))
 
 typedef double Formula(const Instruction *in, const double x[3]);
 
@@ -79,28 +82,28 @@ FORMULA(maximum, extreme(in, x, true))
 typedef struct FloatOperation {
   const char *name, *shape;
   Formula *formula;
-  Execute *single, *direct_double;
+  Execute *single[2], *direct_double;
 } FloatOperation;
 
 static const FloatOperation operations[] = {
-    {"add", "dvv", add, add_single, add_double},
-    {"sub", "dvv", subtract, subtract_single, NULL},
-    {"mul", "dvv", multiply, multiply_single, multiply_double},
-    {"div", "dvv", divide, divide_single, NULL},
-    {"fma", "dvvv", fuse, fuse_single, fuse_double},
-    {"mad", "dvvv", fuse, fuse_single, fuse_double},
-    {"min", "dvv", minimum, minimum_single, NULL},
-    {"max", "dvv", maximum, maximum_single, NULL},
-    {"neg", "dv", negate, NULL, NULL},
-    {"abs", "dv", absolute, NULL, NULL},
-    {"rcp", "dv", reciprocal, NULL, NULL},
-    {"sqrt", "dv", root, NULL, NULL},
-    {"rsqrt", "dv", reciprocal_root, NULL, NULL},
-    {"sin", "dv", sine, NULL, NULL},
-    {"cos", "dv", cosine, NULL, NULL},
-    {"lg2", "dv", logarithm, NULL, NULL},
-    {"ex2", "dv", power, exp2_single, NULL},
-    {"tanh", "dv", hyperbolic_tangent, NULL, NULL},
+    {"add", "dvv", add, BOTH(add_single), add_double},
+    {"sub", "dvv", subtract, BOTH(subtract_single), NULL},
+    {"mul", "dvv", multiply, BOTH(multiply_single), multiply_double},
+    {"div", "dvv", divide, BOTH(divide_single), NULL},
+    {"fma", "dvvv", fuse, BOTH(fuse_single), fuse_double},
+    {"mad", "dvvv", fuse, BOTH(fuse_single), fuse_double},
+    {"min", "dvv", minimum, BOTH(minimum_single), NULL},
+    {"max", "dvv", maximum, BOTH(maximum_single), NULL},
+    {"neg", "dv", negate, {NULL}, NULL},
+    {"abs", "dv", absolute, {NULL}, NULL},
+    {"rcp", "dv", reciprocal, {NULL}, NULL},
+    {"sqrt", "dv", root, {NULL}, NULL},
+    {"rsqrt", "dv", reciprocal_root, {NULL}, NULL},
+    {"sin", "dv", sine, {NULL}, NULL},
+    {"cos", "dv", cosine, {NULL}, NULL},
+    {"lg2", "dv", logarithm, {NULL}, NULL},
+    {"ex2", "dv", power, BOTH(exp2_single), NULL},
+    {"tanh", "dv", hyperbolic_tangent, {NULL}, NULL},
 };
 
 double float_operand(const Instruction *in, const Type *type, uint64_t bits) {
@@ -149,9 +152,9 @@ static void decode_operation(Decoder *d, Instruction *in) {
   if (take_one_of(d, "approx full") == 0 && operation->formula == divide) in->mode |= MODE_APPROXIMATE;
   read_operands(d, in, operation->shape);
   if (!in->mode && !in->rounding && !in->saturate && in->type->bits >= 32)
-    in->execute = in->type->bits == 32 ? operation->single : operation->direct_double;
+    in->execute = in->type->bits == 32 ? operation->single[in->flush] : operation->direct_double;
   if (!in->execute) in->execute = compute;
-  if (in->flush) in->mode |= MODE_FLUSH;
+
   in->detail = operation;
 }
 

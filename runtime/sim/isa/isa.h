@@ -5,13 +5,6 @@
 #include "runtime/sim/ptx/decoder.h"
 #include "runtime/sim/races.h"
 
-// Loops over a warp's lanes run several times faster with AVX2, and fmaf is a call without FMA.
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define VECTORISED
-#endif
-
 // Defines an instruction whose result is `expression` of the lane's operands a, b, c and d.
 // Idle lanes are computed too, so it must be harmless on any values.
 #define LANEWISE(name, expression)                                                                           \

@@ -18,7 +18,7 @@ static Step move_matrices(Warp *warp, const Instruction *in, Lanes lanes) {
     for (unsigned row = 0; row < SIDE; row++) {
       unsigned lane = matrix * SIDE + row;
       uint32_t address = shared_address(warp, in, address_in(warp, in, in->writes, lane));
-      rows[matrix][row] = find_bytes(warp, in, lane, SPACE_SHARED, address, 2 * SIDE,
+      rows[matrix][row] = find_bytes(warp, in, WHOLE_WARP, SPACE_SHARED, address, 2 * SIDE,
                                      in->writes ? ACCESS_READ : ACCESS_WRITE);
     }
   for (unsigned matrix = 0; matrix < registers.count; matrix++)

@@ -120,7 +120,7 @@ static Step arrive(Warp *warp, const Instruction *in, Lanes lanes) {
     barrier->pending -= count;
     settle(warp, in, barrier);
   }
-  advance(warp);
+  order_lanes(warp);
   return STEP_YIELD;
 }
 

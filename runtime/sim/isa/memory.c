@@ -24,10 +24,11 @@ uint32_t shared_address(Warp *warp, const Instruction *in, uint64_t address) {
   return (uint32_t)address;
 }
 
-static uint8_t *touch_shared(Warp *warp, const Instruction *in, uint64_t address, unsigned bytes,
-                             AccessKind kind) {
+static uint8_t *touch_shared(Warp *warp, const Instruction *in, unsigned lane, uint64_t address,
+                             unsigned bytes, AccessKind kind) {
   SharedPlace place = find_shared(warp, in, address, bytes, bytes);
   Touch touch = touch_by(warp, in, kind);
+  touch.access.lane = (uint8_t)lane;
   check_shared(&touch, place, bytes);
   if (place.block != warp->block) record_visit(place.block, (Visit){touch.access, place.offset});
   return place.block->shared + place.offset;
@@ -53,7 +54,7 @@ static uint8_t *find_private(Warp *warp, const Instruction *in, unsigned lane, u
 uint8_t *find_bytes(Warp *warp, const Instruction *in, unsigned lane, Space space, uint64_t address,
                     unsigned bytes, AccessKind kind) {
   if (space == SPACE_GENERIC) space = generic_space(address);
-  if (space == SPACE_SHARED) return touch_shared(warp, in, address, bytes, kind);
+  if (space == SPACE_SHARED) return touch_shared(warp, in, lane, address, bytes, kind);
   uint8_t *data = space == SPACE_GLOBAL ? find_global(warp, in, address, bytes)
                                         : find_private(warp, in, lane, (uint32_t)address, bytes, kind);
   if (address & (bytes - 1))
@@ -62,8 +63,8 @@ uint8_t *find_bytes(Warp *warp, const Instruction *in, unsigned lane, Space spac
 }
 
 // Where each lane's bytes are. Most warps stay inside one global allocation, which is then looked up once.
-static inline void find_all(Warp *warp, const Instruction *in, Lanes lanes, unsigned bytes, AccessKind kind,
-                            uint8_t *data[WARP_SIZE]) {
+INLINED void find_all(Warp *warp, const Instruction *in, Lanes lanes, unsigned bytes, AccessKind kind,
+                      uint8_t *data[WARP_SIZE]) {
   const Operand *address = &in->operands[in->writes];
   const uint64_t *bases = warp->rows[address->row];
   uint64_t first = bases[first_lane(lanes)] + address->value;
@@ -89,9 +90,8 @@ static inline uint64_t read_bytes(const uint8_t *data, unsigned bytes) {
 }
 
 // The element's size is a constant at each call.
-static inline __attribute__((always_inline)) void move_sized(uint64_t *values, uint8_t *const *data,
-                                                             Lanes lanes, unsigned offset, unsigned bytes,
-                                                             const Instruction *in) {
+INLINED void move_sized(uint64_t *values, uint8_t *const *data, Lanes lanes, unsigned offset, unsigned bytes,
+                        const Instruction *in) {
   Width w = in->width;
   if (in->writes && lanes == ALL_LANES)
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
@@ -156,6 +156,7 @@ static void decode_access(Decoder *d, Instruction *in) {
 }
 
 #define ATOMIC_NAMES "add min max and or xor inc dec exch cas"
+enum { ATOMIC_MIN = 1, ATOMIC_MAX };
 
 uint64_t combine_integers(const Instruction *in, uint64_t old, uint64_t b, uint64_t c) {
   Width w = in->width;
@@ -184,7 +185,9 @@ static Step update_atomically(Warp *warp, const Instruction *in, Lanes lanes) {
   unsigned size = type_bytes(in->type);
   uint8_t *data[WARP_SIZE];
   find_all(warp, in, lanes, size * rows.count, ACCESS_ATOMIC_WRITE, data);
-  bool changed = !in->writes;
+  // Nothing spins on a sum of floats or on an extreme, though they may well stay as they are.
+  bool changed =
+      !in->writes || in->type->kind == TYPE_FLOAT || in->mode == ATOMIC_MIN || in->mode == ATOMIC_MAX;
   EACH_LANE(lane, lanes)
   for (unsigned i = 0; i < rows.count; i++) {
     uint8_t *element = data[lane] + (size_t)i * size;

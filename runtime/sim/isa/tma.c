@@ -151,7 +151,8 @@ static Transfer *issue(Warp *warp, const Instruction *in, unsigned lane, unsigne
   for (unsigned axis = 0; axis < header.map.rank; axis++) bytes *= header.map.box[axis];
   header.place = find_shared(warp, in, shared, bytes, in->mode & MODE_RANK ? 128 : 16);
   header.bytes = (uint32_t)bytes;
-  header.access.swizzle = header.map.swizzle;
+  header.access.lane = (uint8_t)lane;
+  if (in->mode & MODE_RANK) header.access.swizzle = header.map.swizzle;
   Touch touch = {warp, in, &warp->clock, header.access};
   for (uint32_t at = 0; at < bytes; at += CHUNK_BYTES)
     check_shared(&touch, chunk_of(&header, at), CHUNK_BYTES);
@@ -231,6 +232,8 @@ static Step wait_for_stores(Warp *warp, const Instruction *in, Lanes lanes) {
   EACH_LANE(lane, lanes) {
     BulkStores *own = warp->bulk_stores[lane];
     if (!own) continue;
+    own->told = stores_told(warp, own);
+    own->waited_at = clock_at(&warp->clock, warp->agent).seen;
     groups_wait(cluster->arena, &own->groups, in->operands[0].value, &warp->clock);
     for (unsigned i = cluster->stores.count; !(in->mode & MODE_READ) && i-- > 0;) {
       Access access = cluster->stores.items[i]->access;

@@ -41,7 +41,7 @@ static uint32_t mn_major_offset(Descriptor d, unsigned line, unsigned k) {
 }
 
 // Unpacks `bytes` of elements into every `step`th float.
-static inline void unpack(const Type *type, const uint8_t *data, unsigned bytes, float *values, size_t step) {
+INLINED void unpack(const Type *type, const uint8_t *data, unsigned bytes, float *values, size_t step) {
   unsigned size = type_bytes(type);
   if (size == 2) {
     uint16_t halves[8] = {0};
@@ -100,50 +100,54 @@ static void read_register_factor(const Warp *group, const Instruction *in, Facto
     }
 }
 
-static uint64_t accumulate_slowly(const Instruction *in, uint64_t old, const float *pair, bool keeps) {
+INLINED uint64_t accumulate(const Instruction *in, uint64_t old, const float *pair) {
   if (type_is_integer(in->type)) {
-    int64_t sum = (keeps ? (int32_t)old : 0) + (int64_t)pair[0];
+    int64_t sum = (int32_t)old + (int64_t)pair[0];
     if (in->saturate && sum != (int32_t)sum) sum = sum < 0 ? INT32_MIN : INT32_MAX;
     return (uint64_t)sum;
   }
-  uint64_t result = 0;
-  for (unsigned half = 0; half < 2; half++)
-    result |= format_round(in->type, (double)pair[half] + (keeps ? half_value(old >> (16 * half)) : 0),
-                           ROUND_NEAREST, false)
-              << (16 * half);
-  return result;
+  if (in->type->bits == 32) return float_bits(as_float(old) + pair[0]);
+  return format_round(in->type, (double)pair[0] + half_value(old), ROUND_NEAREST, false) |
+         format_round(in->type, (double)pair[1] + half_value(old >> 16), ROUND_NEAREST, false) << 16;
 }
 
-// Four lanes hold a row: each has two columns of every eight.
-static inline void accumulate_row(Warp *warp, const Instruction *in, unsigned row, const float *sums,
-                                  Lanes keep) {
-  const uint32_t *registers = in->operands[0].elements.items;
-  unsigned columns = ((const Shape *)in->detail)->columns, lower = row / 8, first = row % 8 * 4;
+// Four lanes hold a row: each has two columns of every eight, in two registers or packed in one.
+INLINED void accumulate_row(Warp *warp, const Instruction *in, unsigned row, const float *sums, Lanes keep) {
+  Numbers registers = in->operands[0].elements;
   bool packed = in->type->bits == 16, single = !packed && in->type->kind == TYPE_FLOAT;
-  for (unsigned octet = 0; octet < columns / 8; octet++)
-    for (unsigned half = 0; half < 2U - packed; half++) {
-      uint64_t *held =
-          warp->rows[registers[packed ? 2 * octet + lower : 4 * octet + 2 * lower + half]] + first;
-      for (unsigned i = 0; i < 4; i++) {
-        const float *sum = &sums[8 * octet + 2 * i + half];
-        bool keeps = has_lane(keep, first + i);
-        held[i] = single ? float_bits(keeps ? as_float(held[i]) + *sum : *sum)
-                         : accumulate_slowly(in, held[i], sum, keeps);
-      }
+  unsigned first = row % 8 * 4, halves = packed ? 1 : 2;
+  keep = keep >> first & 15;
+  for (unsigned at = row / 8 * halves; at < registers.count; at += 2 * halves, sums += 8)
+    for (unsigned half = 0; half < halves; half++) {
+      uint64_t *held = warp->rows[registers.items[at + half]] + first;
+      if (single && keep == 15)
+        for (unsigned i = 0; i < 4; i++) held[i] = float_bits(as_float(held[i]) + sums[2 * i + half]);
+      else
+        for (unsigned i = 0; i < 4; i++)
+          held[i] = accumulate(in, has_lane(keep, i) ? held[i] : 0, &sums[2 * i + half]);
     }
 }
 
 VECTORISED static void multiply(Warp *warp, const Instruction *in, Factor a, Factor b) {
+  enum { STRIP = 8, BAND = 8 }; // a block of sums that stays in the processor's registers
+  typedef float Strip __attribute__((vector_size(STRIP * sizeof(float))));
   const Shape *shape = in->detail;
-  Lanes keep = true_lanes(warp, in->rows[3], in->operands[3].negated);
-  for (unsigned row = 0; row < WARP_ROWS; row++) {
-    float sums[MAX_COLUMNS] = {0};
-    for (unsigned k = 0; k < shape->depth; k++) {
-      float scale = shape->sign * a[k][warp->index % GROUP_WARPS * WARP_ROWS + row];
-      for (unsigned column = 0; column < shape->columns; column++) sums[column] += scale * b[k][column];
+  unsigned top = warp->index % GROUP_WARPS * WARP_ROWS;
+  float sums[WARP_ROWS][MAX_COLUMNS];
+  for (unsigned row = 0; row < WARP_ROWS; row += BAND)
+    for (unsigned column = 0; column < shape->columns; column += STRIP) {
+      Strip block[BAND] = {0}, factor;
+      for (unsigned k = 0; k < shape->depth; k++) {
+        memcpy(&factor, &b[k][column], sizeof factor);
+        for (unsigned i = 0; i < BAND; i++) block[i] += a[k][top + row + i] * factor;
+      }
+      for (unsigned i = 0; i < BAND; i++) {
+        block[i] *= shape->sign;
+        memcpy(&sums[row + i][column], &block[i], sizeof(Strip));
+      }
     }
-    accumulate_row(warp, in, row, sums, keep);
-  }
+  Lanes keep = true_lanes(warp, in->rows[3], in->operands[3].negated);
+  for (unsigned row = 0; row < WARP_ROWS; row++) accumulate_row(warp, in, row, sums[row], keep);
 }
 
 // Its operands must be ready for all four warps, and whoever waits for it learns what any of them knew.

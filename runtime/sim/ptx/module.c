@@ -62,11 +62,10 @@ static void index_function(Reader *r, Module *module, bool is_entry) {
   function->is_entry = is_entry;
 }
 
-// The name may come after its folder.
 static void read_file(Reader *r, Module *module) {
   SourceFile file = {read_number(r), NULL};
   const Token *name = read_kind(r, TOKEN_STRING, "a file's name");
-  if (r->at->kind == TOKEN_STRING) name = read_any(r);
+
   file.name = arena_printf(r->arena, "%.*s", (int)name->length - 2, name->text + 1);
   LIST_PUSH(r->arena, module->files, file);
   skip_line(r, name);
@@ -101,7 +100,8 @@ DriverResult module_read(Module *module, Heap *heap, const char *ptx) {
   Arena *arena = module->arena;
   module->scope = scope_open(arena, NULL, 256);
   module->constants = ARENA_NEW(arena, uint8_t, CONSTANT_BANK_BYTES);
-  Reader r = {.arena = arena, .at = tokenize(arena, arena_printf(arena, "%s", ptx))};
+  size_t bytes = strlen(ptx) + 1;
+  Reader r = {.arena = arena, .at = tokenize(arena, memcpy(arena_alloc(arena, bytes, 1), ptx, bytes))};
   if (setjmp(r.escape)) return DRIVER_INVALID_PTX;
   while (r.at->kind != TOKEN_END) read_directive(&r, module, heap);
   return DRIVER_SUCCESS;

@@ -40,9 +40,7 @@ static const char *skip_blanks(const char *at, unsigned *line) {
 static Token scan(const char *at, unsigned line) {
   TokenKind kind = TOKEN_MARK;
   const char *end = at + 1;
-  if (!*at) {
-    return (Token){at, 0, line, TOKEN_END};
-  }
+  if (!*at) return (Token){at, 0, line, TOKEN_END};
   if (!strncmp(at, "//", 2)) {
     at = strstr(at, "tawa.");
     kind = TOKEN_NOTE;
@@ -71,7 +69,7 @@ const Token *tokenize(Arena *arena, const char *text) {
 }
 
 bool token_is(const Token *token, const char *text) {
-  return !strncmp(token->text, text, token->length) && !text[token->length];
+  return *token->text == *text && !strncmp(token->text, text, token->length) && !text[token->length];
 }
 
 void read_error(Reader *r, const Token *where, const char *format, ...) {

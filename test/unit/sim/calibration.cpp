@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <numeric>
-#include <sstream>
 
 namespace {
 
@@ -25,7 +23,7 @@ protected:
 
   void read(const std::string &file) {
 #ifdef TARGET_PTX_DIR
-    ptx = (std::ostringstream() << std::ifstream(TARGET_PTX_DIR "/" + file).rdbuf()).str();
+    ptx = read_file(TARGET_PTX_DIR "/" + file);
     for (size_t at = ptx.find(".entry "); at != std::string::npos; at = ptx.find(".entry ", at + 1)) {
       Variant variant = {ptx.substr(at + 7, ptx.find('(', at) - at - 7), {}};
       for (size_t i = variant.name.find('L'); i != std::string::npos; i = variant.name.find('L', i + 1))
@@ -43,7 +41,8 @@ protected:
   // Multiples of `unit`, at most `most` of them either way.
   Halves numbers(size_t count, int most, float unit) {
     Halves values(count);
-    for (uint16_t &value : values) value = half_bits((float)((int)(next() % (2 * most + 1)) - most) * unit);
+    for (uint16_t &value : values)
+      value = bits_of_half((float)((int)(next() % (2 * most + 1)) - most) * unit);
     return values;
   }
 
@@ -56,7 +55,7 @@ protected:
 
 std::vector<float> widen(const Halves &halves) {
   std::vector<float> values(halves.size());
-  std::transform(halves.begin(), halves.end(), values.begin(), half_value);
+  std::transform(halves.begin(), halves.end(), values.begin(), value_of_half);
   return values;
 }
 
@@ -67,8 +66,8 @@ TEST_F(Calibration, Gemm) {
   std::vector<float> wide_a = widen(a), wide_b = widen(b);
   for (int i = 0; i < n * k; i++) turned[i % k * n + i / k] = b[i];
   for (int i = 0; i < m * n && !variants.empty(); i++)
-    expected[i] =
-        half_bits(std::inner_product(&wide_a[i / n * k], &wide_a[i / n * k] + k, &wide_b[i % n * k], 0.0F));
+    expected[i] = bits_of_half(
+        std::inner_product(&wide_a[i / n * k], &wide_a[i / n * k] + k, &wide_b[i % n * k], 0.0F));
   for (const Variant &variant : variants)
     for (int seed = 0; seed < SCHEDULES; seed++) {
       SCOPED_TRACE(variant.name + ", seed " + std::to_string(seed));

@@ -1,6 +1,9 @@
 #include "test/unit/sim/harness.h"
 
 #include <cmath>
+#include <fstream>
+#include <map>
+#include <sstream>
 
 void Sim::SetUp() {
   unsetenv("TAWA_SIM_SEED");
@@ -37,7 +40,8 @@ DriverTensorMap Sim::tensor_map(DeviceAddress base, const std::vector<uint64_t> 
 
 std::string Sim::launch(const std::string &ptx, const std::string &kernel, Shape shape,
                         std::vector<void *> parameters) {
-  DriverModule *module;
+  static std::map<std::string, DriverModule *> loaded;
+  DriverModule *&module = loaded[ptx];
   DriverFunction *function;
   ModuleImage image = {nullptr, 0, ptx.c_str()};
   LaunchAttribute cluster = {LAUNCH_CLUSTER_DIMENSION, {}};
@@ -45,7 +49,7 @@ std::string Sim::launch(const std::string &ptx, const std::string &kernel, Shape
   cluster.value.cluster[1] = cluster.value.cluster[2] = 1;
   LaunchConfig config = {
       {shape.blocks, 1, 1}, {shape.threads, 1, 1}, shape.shared_bytes, nullptr, &cluster, 1};
-  DriverResult result = driver.module_load(&module, &image);
+  DriverResult result = module ? DRIVER_SUCCESS : driver.module_load(&module, &image);
   if (!result) result = driver.module_function(&function, module, kernel.c_str());
   if (!result)
     result =
@@ -71,13 +75,17 @@ std::string kernel_ptx(const std::string &parameters, const std::string &body, c
          body + "\nret;\n}\n";
 }
 
-uint16_t half_bits(float value) {
+std::string read_file(const std::string &path) {
+  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+}
+
+uint16_t bits_of_half(float value) {
   int exponent;
   float fraction = std::frexp(std::fabs(value), &exponent);
   return value == 0 ? 0 : (value < 0) << 15 | (exponent + 14) << 10 | ((int)(fraction * 2048) - 1024);
 }
 
-float half_value(uint16_t bits) {
+float value_of_half(uint16_t bits) {
   int exponent = bits >> 10 & 31, fraction = bits & 1023;
   float size = exponent ? std::ldexp(1024.0F + fraction, exponent - 25) : std::ldexp((float)fraction, -24);
   if (exponent == 31) size = fraction ? NAN : INFINITY;

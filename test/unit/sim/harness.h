@@ -67,8 +67,10 @@ testing::AssertionResult mentions(const std::string &report, const std::vector<s
 std::string kernel_ptx(const std::string &parameters, const std::string &body,
                        const std::string &directives = "", const std::string &globals = "");
 
+std::string read_file(const std::string &path);
+
 // For numbers that a half holds exactly, without subnormals.
-uint16_t half_bits(float value);
-float half_value(uint16_t bits);
+uint16_t bits_of_half(float value);
+float value_of_half(uint16_t bits);
 
 #endif
