@@ -22,3 +22,9 @@ endforeach()
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_test(NAME lit COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -sv ${CMAKE_CURRENT_BINARY_DIR})
+
+# A tool for the lit tests in raise/. It exports the hooks by which it watches the C's accesses.
+add_executable(check_formulas raise/Inputs/check_formulas.c raise/Inputs/interpret.c)
+target_link_libraries(check_formulas PRIVATE tawa_objects)
+target_link_options(check_formulas PRIVATE --rtlib=compiler-rt)
+set_target_properties(check_formulas PROPERTIES ENABLE_EXPORTS ON)

@@ -21,6 +21,17 @@ static Expr *chain(Graph *g, LLVMOpcode opcode, ExprList members) {
 
 static bool is_chain(Expr *e) { return expr_is_op(e, LLVMAnd) || expr_is_op(e, LLVMOr); }
 
+// What is left of an inner chain beside these others: `a && (!a || b)` is `a && b`, and `a && (a || b)` is
+// `a`.
+static Expr *beside(Graph *g, Expr *inner, ExprList others) {
+  ExprList members = chain_members(g, inner->opcode, inner), kept = {0};
+  LIST_EACH(member, members) {
+    if (exprs_contain(others, member)) return expr_bool(g, inner->opcode == LLVMOr);
+    if (is_chain(member) || !exprs_contain(others, expr_not(g, member))) LIST_PUSH(g->arena, kept, member);
+  }
+  return kept.count == members.count ? inner : chain(g, inner->opcode, kept);
+}
+
 static Expr *join(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b) {
   bool neutral = opcode == LLVMAnd;
   if (a->kind == EXPR_CONSTANT) return expr_is_true(a) == neutral ? b : a;
@@ -29,6 +40,12 @@ static Expr *join(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b) {
   LIST_EACH(member, added) {
     if (!is_chain(member) && exprs_contain(members, expr_not(g, member))) return expr_bool(g, !neutral);
     if (!exprs_contain(members, member)) LIST_PUSH(g->arena, members, member);
+  }
+  LIST_EACH(member, members) {
+    Expr *simpler = is_chain(member) ? beside(g, member, members) : member;
+    if (simpler == member) continue;
+    members.items[at_member] = members.items[--members.count];
+    return join(g, opcode, chain(g, opcode, members), simpler);
   }
   return chain(g, opcode, members);
 }
@@ -47,8 +64,6 @@ Expr *expr_or(Graph *g, Expr *a, Expr *b) {
   Expr *only_a = expr_without_conjuncts(g, a, b), *only_b = expr_without_conjuncts(g, b, a);
   Expr *shared = expr_without_conjuncts(g, a, only_a);
   if (only_a == expr_not(g, only_b)) return shared;
-  if (!is_chain(only_a)) only_b = expr_without_conjuncts(g, only_b, expr_not(g, only_a));
-  if (!is_chain(only_b)) only_a = expr_without_conjuncts(g, only_a, expr_not(g, only_b));
   return expr_and(g, shared, join(g, LLVMOr, only_a, only_b));
 }
 

@@ -36,10 +36,18 @@ static void add_axiom(Prover *p, Expr *axiom) {
 
 static Expr *implies(Graph *g, Expr *a, Expr *b) { return expr_or(g, expr_not(g, a), b); }
 
+static bool is_small_and_linear(Graph *g, Expr *index) {
+  Terms terms = index_terms(g, index);
+  LIST_EACH(term, terms)
+  if (term.atoms.count > 1 || term.coefficient >= LARGE || term.coefficient <= -LARGE) return false;
+  return true;
+}
+
 static void describe_division(Prover *p, Expr *quotient, Expr *a, Expr *b, bool rounds_down) {
   Graph *g = p->g;
   Expr *zero = index_constant(g, 0), *rest = index_sub(g, a, index_mul(g, quotient, b));
   Expr *natural = expr_in_range(g, rest, zero, b);
+  if (!expr_is_op(quotient, LLVMSDiv) && !is_small_and_linear(g, a)) return; // a hash, which wraps
   if (rounds_down) {
     add_axiom(p, natural);
     return;
@@ -218,14 +226,10 @@ static Sign sign_of(Prover *p, Map *known, Expr *atom) {
 }
 
 static bool is_small_linear_fact_about(Prover *p, Expr *fact, Expr *atom) {
-  if (fact->kind != EXPR_POSITIVE) return false;
+  if (fact->kind != EXPR_POSITIVE || !is_small_and_linear(p->g, fact->operands[0])) return false;
   Terms terms = index_terms(p->g, fact->operands[0]);
-  bool found = false;
-  LIST_EACH(term, terms) {
-    if (term.atoms.count > 1 || term.coefficient >= LARGE || term.coefficient <= -LARGE) return false;
-    found |= term.atoms.count && term.atoms.items[0] == atom;
-  }
-  return found;
+  LIST_EACH(term, terms) if (exprs_contain(term.atoms, atom)) return true;
+  return false;
 }
 
 // From i < M and N > 0 comes i*N + N <= M*N: what is known of one factor, times the others.

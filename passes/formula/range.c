@@ -132,8 +132,13 @@ static Interval sum_intervals(Sweep *s, Expr *index) {
   // The linear part is taken whole, as its terms may cancel.
   Expr *slope = index_whole_part(g, index, s->variable);
   if (expr_depends_on(slope, s->variable)) slope = index_constant(g, 0);
+  Expr *rest = index_sub(g, index, index_mul(g, slope, s->variable));
+  // In a triangle the rest moves with the ends, so it stays with them for the next variable's sweep.
+  if (!expr_depends_on(rest, s->variable) && (s->range.least->free.count || s->range.most->free.count))
+    return orient(g, index_add(g, rest, index_mul(g, slope, s->range.least)),
+                  index_add(g, rest, index_mul(g, slope, s->range.most)), slope);
   Interval sum = scale(g, s->range, slope);
-  Terms terms = index_terms(g, index_sub(g, index, index_mul(g, slope, s->variable)));
+  Terms terms = index_terms(g, rest);
   LIST_EACH(term, terms) {
     Interval product = {index_constant(g, term.coefficient), index_constant(g, term.coefficient)};
     LIST_EACH(atom, term.atoms) {

@@ -1,6 +1,8 @@
 // Loads, stores, fills and copies, taken apart into aligned accesses to one array each.
 #include "passes/raise/raiser.h"
 
+#include <string.h>
+
 typedef struct Target {
   Array *array;
   Expr *offset, *condition;
@@ -11,8 +13,7 @@ enum { MAX_TARGETS = 16 };
 
 static Expr *choose_rule(void *context, Expr *e) {
   Expr *const *known = (Expr *const *)context; // a condition and its negation
-  if (e->kind == EXPR_LOAD || e->bound.count)
-    return e->kind == EXPR_LOAD || e->kind == EXPR_REDUCE || e->kind == EXPR_RESULT ? e : NULL;
+  if (e->kind == EXPR_LOAD) return e;
   if (e->kind != EXPR_SELECT) return NULL;
   if (e->operands[SELECT_CONDITION] == known[0]) return e->operands[SELECT_THEN];
   return e->operands[SELECT_CONDITION] == known[1] ? e->operands[SELECT_OTHERWISE] : NULL;
@@ -138,30 +139,29 @@ static bool is_multiple(Raiser *r, Expr *bytes, int64_t size) {
   return index_exact_quotient(r->g, bytes, index_constant(r->g, size));
 }
 
+// An array that is used as some type is aligned for it.
+static int64_t alignment_of(Raiser *r, LLVMValueRef call, unsigned operand, Targets targets) {
+  LLVMAttributeRef align = LLVMGetCallSiteEnumAttribute(
+      call, operand + 1, LLVMGetEnumAttributeKindForName("align", strlen("align")));
+  int64_t stated = align ? (int64_t)LLVMGetEnumAttributeValue(align) : 1, least = sizeof(int64_t);
+  LIST_EACH(target, targets) {
+    int64_t own = target.array->element ? size_of(r, target.array->element) : 1;
+    if (own < stated) own = stated;
+    while (!is_multiple(r, target.offset, own)) own /= 2;
+    least = greatest_common_divisor(least, own);
+  }
+  return least;
+}
+
 // The arrays' own element where the bytes come in whole ones, so that other accesses meet it one to one.
-static LLVMTypeRef unit_of_transfer(Raiser *r, LLVMValueRef call, Targets all, Expr *bytes) {
-  int64_t size = 8;
-  for (unsigned i = 0; i < (call_kind(call) == CALL_COPY ? 2U : 1U); i++) {
-    LLVMAttributeRef align =
-        LLVMGetCallSiteEnumAttribute(call, i + 1, LLVMGetEnumAttributeKindForName("align", 5));
-    size = greatest_common_divisor(size, align ? (int64_t)LLVMGetEnumAttributeValue(align) : 1);
-  }
+static LLVMTypeRef unit_of_transfer(Raiser *r, LLVMValueRef call, Targets to, Targets from, Expr *bytes) {
   LLVMTypeRef element = NULL;
-  LIST_EACH(target, all) if (!element) element = target.array->element;
-  if (element && LLVMGetTypeKind(element) != LLVMIntegerTypeKind)
-    size = size_of(r, element);
-  else if (element)
-    size = greatest_common_divisor(8, size_of(r, element));
-  else if (size > 4)
-    size = 4;
-  for (;; size /= 2) {
-    bool fits = is_multiple(r, bytes, size);
-    // An array that is used as another type elsewhere need not be aligned for this one.
-    LIST_EACH(target, all)
-    fits &= is_multiple(r, target.offset, size) &&
-            (!target.array->element || size_of(r, target.array->element) >= size);
-    if (fits || size == 1) return element && size_of(r, element) == size ? element : integer_of_size(r, size);
-  }
+  LIST_EACH(target, to) if (!element) element = target.array->element;
+  LIST_EACH(target, from) if (!element) element = target.array->element;
+  int64_t size = greatest_common_divisor(alignment_of(r, call, 0, to), alignment_of(r, call, 1, from));
+  size = greatest_common_divisor(size, element ? size_of(r, element) : 4);
+  while (!is_multiple(r, bytes, size)) size /= 2;
+  return element && size_of(r, element) == size ? element : integer_of_size(r, size);
 }
 
 static Expr *repeat_byte(Raiser *r, Expr *byte, LLVMTypeRef type) {
@@ -176,12 +176,11 @@ void evaluate_fill_or_copy(Raiser *r, LLVMValueRef call, Expr *guard) {
   Graph *g = r->g;
   if (r->scope->is_scouting) return;
   bool copies = call_kind(call) == CALL_COPY;
-  Targets to = targets_of(r, LLVMGetOperand(call, 0), guard), from = {0}, all = {0};
+  Targets to = targets_of(r, LLVMGetOperand(call, 0), guard), from = {0};
   if (copies) from = targets_of(r, LLVMGetOperand(call, 1), guard);
-  LIST_EACH(target, to) LIST_PUSH(r->arena, all, target);
-  LIST_EACH(target, from) LIST_PUSH(r->arena, all, target);
+
   Expr *bytes = index_of(r, value_of(r, LLVMGetOperand(call, 2)).expr, false, guard, true);
-  LLVMTypeRef type = unit_of_transfer(r, call, all, bytes);
+  LLVMTypeRef type = unit_of_transfer(r, call, to, from, bytes);
   Expr *size = index_constant(g, size_of(r, type));
   Expr *variable = expr_fresh_variable(g, index_constant(g, 0), index_whole_part(g, bytes, size));
   Store store =

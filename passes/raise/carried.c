@@ -65,8 +65,8 @@ static Expr *discover_rule(void *context, Expr *e) {
   Expr *runs = index_less(r->g, scope->variable->lo, scope->variable->hi), *guard = expr_bool(r->g, true);
   ExprList conjuncts = expr_conjuncts(r->g, invariant_part(c->s, e->operands[LOAD_GUARD]));
   LIST_EACH(conjunct, conjuncts)
-  if (!conjunct->free.count || newest_variable(conjunct)->role != VARIABLE_BOUND) guard =
-      expr_and(r->g, guard, conjunct);
+  if (!conjunct->free.count || newest_variable(conjunct)->role != VARIABLE_BOUND)
+    guard = expr_and(r->g, guard, conjunct);
   state->guard = expr_or(r->g, state->guard, expr_and(r->g, runs, expr_guard_loads(r->g, guard, runs)));
   return e;
 }
@@ -137,11 +137,14 @@ Expr *state_after(Summary *s, Expr *key, Expr *facts, Expr *guard, Expr *hi) {
   Expr *variable = expr_fresh_variable(g, s->loop->scope.variable->lo, hi), *step = c.states.items[0].step;
   Expr *init = init_of(s, c.states.items[0], facts);
   if (step == key) return init;
-  bool is_recurrent = false;
-  LIST_EACH(state, c.states) is_recurrent |= uses_state(s, state.step, key);
+  // Only the last step counts if it takes no notice of the earlier ones, as in `if (k == K - 1) out = sum`.
+  Expr *is_last = index_equal(g, s->loop->scope.variable, index_offset(g, hi, -1));
+  Expr *last_step = range_simplify(g, expr_and(g, facts, is_last), step);
+  bool is_recurrent = uses_state(s, last_step, key);
+  LIST_EACH(state, c.states) is_recurrent |= at_state && uses_state(s, state.step, key);
   if (!is_recurrent) {
     Expr *runs = range_decide(g, expr_and(g, facts, guard), index_less(g, variable->lo, hi));
-    return expr_select(g, runs, in_last_iteration(s, step, hi), init);
+    return expr_select(g, runs, in_last_iteration(s, last_step, hi), init);
   }
   Expr *result = NULL, *owner = expr_fresh_variable(g, NULL, NULL);
   if (c.states.count == 1)

@@ -114,7 +114,8 @@ static bool is_safe_read(Raiser *r, const Store *reader, Expr *load, const Store
       have_same_variables(reader, writer) && size_of(r, load->type) == size_of(r, writer->value->type);
   Expr *given = expr_and(g, expr_and(g, store_ranges(r, reader), load->operands[LOAD_GUARD]),
                          range_facts(g, offset->free.items, offset->free.count));
-  if (in_step && offset == writer->offset && (reader == writer || range_proves(g, given, writer->guard)))
+  if (in_step && offset == writer->offset &&
+      (reader == writer || !writer->guard->free.count || range_proves(g, given, writer->guard)))
     return true;
   Expr *races = NULL;
   Hit hit;
@@ -154,12 +155,13 @@ void finish_formula(Raiser *r) {
   Expr *facts = r->scope->facts;
   LIST_EACH(write, writes)
   if (write.is_lost && !array_of(r, write.store.array)->is_local)
-      report_failures(r, write.store.value, write.store.source);
+    report_failures(r, write.store.value, write.store.source);
   LIST_EACH(write, writes) {
     if (array_of(r, write.store.array)->is_local || r->k->failed) continue;
     raiser_set_source(r, write.store.source);
     Store store =
         start_at_zero(r, simplify_store(r, facts, tighten(r, facts, surviving_part(r, writes, at_write))));
+    store.value = roll_up_sums(r, store_ranges(r, &store), store.value);
     if (range_proves(r->g, facts, expr_not(r->g, store.guard)) || expr_is_undefined(store.value)) continue;
     ExprList parts = parts_of(r, &store);
     LIST_EACH(part, parts) if (raiser_may_go_on(r, part)) report_failures(r, part, store.source);

@@ -10,7 +10,8 @@ typedef struct Lifter {
   Raiser *r;
   Expr *guard;
   bool may_require;
-  Map done[2][4]; // by signedness and width
+  bool sees_counter; // whose range is not known yet
+  Map done[2][4];    // by signedness and width
 } Lifter;
 
 static Residue residue(Lifter *l, Expr *e, unsigned width, bool is_signed);
@@ -21,10 +22,6 @@ static Expr *power_of_two(Graph *g, int64_t exponent) {
 }
 static bool is_unsigned_predicate(unsigned predicate) {
   return predicate >= LLVMIntUGT && predicate <= LLVMIntULE;
-}
-
-static bool is_natural(Lifter *l, Expr *index) {
-  return range_proves(l->r->g, given_of(l), index_at_most(l->r->g, index_constant(l->r->g, 0), index));
 }
 
 static Expr *fits(Graph *g, Expr *index, unsigned width, bool is_signed) {
@@ -41,6 +38,24 @@ static bool is_index_like(Graph *g, Expr *index) {
     LIST_EACH(atom, term.atoms) if (expr_is_op(atom, LLVMXor) || expr_is_op(atom, LLVMOr)) return false;
   }
   return true;
+}
+
+// Whether 64 bits surely hold it, as they may not a product of data.
+static bool is_modest(Graph *g, Expr *index) {
+  Terms terms = index_terms(g, index);
+  LIST_EACH(term, terms) {
+    unsigned varying = 0;
+    LIST_EACH(atom, term.atoms) {
+      varying += atom->free.count > 0;
+      if (term.atoms.count > 1 && (varying > 1 || atom->reads_memory || expr_is_op(atom, LLVMZExt)))
+        return false;
+    }
+  }
+  return is_index_like(g, index);
+}
+
+static bool is_natural(Lifter *l, Expr *index) {
+  return range_proves(l->r->g, given_of(l), index_at_most(l->r->g, index_constant(l->r->g, 0), index));
 }
 
 static bool has_loop_variable(Graph *g, Expr *index) {
@@ -71,7 +86,9 @@ static bool ensure_fits(Lifter *l, Expr *index, unsigned width, bool is_signed) 
   if (!is_signed && is_guarded_by_index(l, index) && !is_natural(l, index)) return false;
   const char *text = arena_printf(r->arena, "index arithmetic must not wrap around its %s %u-bit type",
                                   is_signed ? "signed" : "unsigned", width);
-  if (expr_is_known_at_launch(index)) text = arena_printf(r->arena, "%s: %s", expr_text(r->g, index), text);
+  if (!is_signed && expr_is_known_at_launch(index) && !expr_is_op(index, LLVMAdd) &&
+      !expr_is_op(index, LLVMMul))
+    text = arena_printf(r->arena, "the size %s must not be negative", expr_text(r->g, index));
   return require(r, given_of(l), claim, ANY_LOOPS, text);
 }
 
@@ -94,7 +111,9 @@ static Expr *dividend(Lifter *l, Expr *e, bool is_signed) {
   l->may_require = false;
   Expr *value = exact_value(l, e, is_signed);
   l->may_require = may_require;
-  return is_signed || expr_integer_width(e) < 64 || is_natural(l, value) ? value : NULL;
+  return is_signed || expr_integer_width(e) < 64 || (is_modest(l->r->g, value) && is_natural(l, value))
+             ? value
+             : NULL;
 }
 
 // Clang widens the sizes of a VLA as unsigned, and its loop bounds as signed: one reading must serve for
@@ -135,16 +154,15 @@ static Residue division(Lifter *l, Expr *e) {
   Graph *g = l->r->g;
   bool is_signed = e->opcode == LLVMSDiv || e->opcode == LLVMSRem;
   Expr *a = dividend(l, e->operands[0], is_signed), *b = exact_value(l, e->operands[1], is_signed);
-  if (!a || (!is_signed && e->type == l->r->index && !ensure_fits(l, b, 64, false))) return (Residue){0};
+  if (!a || (!is_signed && e->type == l->r->index && !(is_modest(g, b) && ensure_fits(l, b, 64, false))))
+    return (Residue){0};
   return exactly(e->opcode == LLVMSDiv || e->opcode == LLVMUDiv ? index_div(g, a, b) : index_rem(g, a, b),
                  is_signed);
 }
 
 static Expr *floor_shift(Lifter *l, Expr *index, int64_t shift) {
   Graph *g = l->r->g;
-  Expr *whole = index_exact_quotient(g, index, power_of_two(g, shift));
-  if (whole && is_index_like(g, index) && has_loop_variable(g, index)) return whole;
-  if (is_natural(l, index)) return index_div(g, index, power_of_two(g, shift));
+  if (is_modest(g, index) && is_natural(l, index)) return index_div(g, index, power_of_two(g, shift));
   return expr_binary(g, LLVMAShr, index, index_constant(g, shift));
 }
 
@@ -287,6 +305,14 @@ static Reading read_sides(Lifter *l, Expr *comparison) {
   Residue x = residue(l, a, width, is_signed);
   if (is_equality) is_signed = x.is_signed_value || !residue(l, b, width, false).is_unsigned_value;
   Reading reading = {x.index, exact_value(l, b, is_signed), .needs = expr_bool(g, true)};
+  Expr *promoted = expr_bool(g, true);
+  // A counter of a narrow type is promoted before it is compared.
+  if ((expr_is_op(a, LLVMSExt) || expr_is_op(a, LLVMZExt)) &&
+      x.index == expr_unary(g, a->opcode, a->operands[0], l->r->index) && l->sees_counter) {
+    unsigned narrow = expr_integer_width(a->operands[0]);
+    reading.x = residue(l, a->operands[0], narrow, a->opcode == LLVMSExt).index;
+    promoted = fits(g, reading.x, narrow, a->opcode == LLVMSExt);
+  }
   if (is_unsigned_predicate(predicate))
     reading.meaning = compare_unsigned(g, predicate, reading.x, reading.y, width, &reading.needs);
   else
@@ -300,6 +326,7 @@ static Reading read_sides(Lifter *l, Expr *comparison) {
   } else if (is_signed && !x.is_signed_value) {
     reading.needs = fits(g, reading.x, width, true);
   }
+  reading.needs = expr_and(g, reading.needs, promoted);
   return reading;
 }
 
@@ -309,7 +336,7 @@ static bool compares_integers(Expr *e) {
 
 Expr *compare_as_indices(Raiser *r, Expr *comparison, Expr *guard, Expr **needs) {
   if (!compares_integers(comparison)) return NULL;
-  Reading reading = read_sides(&(Lifter){r, guard, .may_require = true}, comparison);
+  Reading reading = read_sides(&(Lifter){r, guard, .may_require = true, .sees_counter = true}, comparison);
   *needs = reading.needs;
   return is_index_like(r->g, index_sub(r->g, reading.x, reading.y)) ? reading.meaning : NULL;
 }
@@ -320,15 +347,23 @@ static bool is_inherited(Expr *e) {
   return false;
 }
 
-// Whether a part of it is neither a multiple of a variable nor a constant, as a seed would be.
-static bool has_free_standing_atom(Graph *g, Expr *index, bool wide_data_only) {
+// Whether a part of it does not move with the loops, as a seed would not.
+static bool has_fixed_part(Graph *g, Expr *index) {
+  Terms terms = index_terms(g, index);
+  LIST_EACH(term, terms) if (term.atoms.count && !index_of_term(g, term)->free.count) return true;
+  return false;
+}
+
+// Whether it may be any 64-bit number at all.
+static bool has_wide_data(Graph *g, Expr *index) {
   Terms terms = index_terms(g, index);
   LIST_EACH(term, terms) LIST_EACH(atom, term.atoms) {
-    bool is_wide = atom->kind == EXPR_LOAD || atom->kind == EXPR_REDUCE || atom->kind == EXPR_RESULT ||
-                   atom->kind == EXPR_CARRIED || (atom->kind == EXPR_ARGUMENT && term.atoms.count > 1);
-    if (wide_data_only ? is_wide : term.atoms.count == 1 && !atom->free.count) return true;
+    bool is_narrow = expr_is_op(atom, LLVMSExt) || expr_is_op(atom, LLVMZExt);
+    if (atom->kind == EXPR_ARGUMENT ? term.atoms.count > 1
+                                    : !is_narrow && (atom->reads_memory || atom->bound.count))
+      return true;
   }
-  return false;
+  return !is_modest(g, index);
 }
 
 Expr *read_comparison(Raiser *r, Expr *comparison, Expr *guard) {
@@ -342,10 +377,11 @@ Expr *read_comparison(Raiser *r, Expr *comparison, Expr *guard) {
   Expr *difference = index_sub(g, reading.x, reading.y);
   bool is_index =
       has_loop_variable(g, reading.x) || has_loop_variable(g, reading.y) || (is_signed_order && !is_wide);
-  if (!is_index || !is_index_like(g, difference) || (is_wide && has_free_standing_atom(g, difference, true)))
+  if (!is_index || !is_index_like(g, difference) ||
+      (is_wide && (has_wide_data(g, reading.x) || has_wide_data(g, reading.y))))
     return comparison;
   bool may_require = is_wide || (expr_integer_width(comparison->operands[0]) == 32 &&
-                                 (is_signed_order || !has_free_standing_atom(g, reading.x, false)));
+                                 (is_signed_order || !has_fixed_part(g, reading.x)));
   if (is_wide && !expr_is_known_at_launch(reading.y) && is_unsigned_predicate(comparison->predicate) &&
       !is_natural(&l, reading.y))
     return comparison;

@@ -5,10 +5,16 @@
 Expr *newest_variable(Expr *e) { return e->free.count ? e->free.items[e->free.count - 1] : NULL; }
 
 Expr *launch_bound(Raiser *r, Expr *index, bool highest) {
+  Graph *g = r->g;
+  Expr *always = expr_bool(g, true), *inner_loops_run = always;
   while (index && index->free.count) {
     Expr *variable = newest_variable(index);
-    if (!variable->lo || !variable->hi || graph_is_exhausted(r->g)) return NULL;
-    index = (highest ? range_highest : range_lowest)(r->g, index, variable, variable->lo, variable->hi);
+    if (!variable->lo || !variable->hi || graph_is_exhausted(g)) return NULL;
+    Expr *range = tighten(r, always, with_outer_variable(r, (Store){.guard = inner_loops_run}, variable))
+                      .variables.items[0];
+    index = (highest ? range_highest : range_lowest)(g, index, variable, range->lo, range->hi);
+    Expr *runs = index_less(g, variable->lo, variable->hi);
+    if (runs->free.count == 1 && !runs->reads_memory) inner_loops_run = expr_and(g, inner_loops_run, runs);
   }
   return index && expr_is_known_at_launch(index) ? index : NULL;
 }

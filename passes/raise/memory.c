@@ -27,6 +27,18 @@ Expr *inherited_element(Raiser *r, Scope *scope, Expr *load) {
   return with_array(r, load, expr_carried(r->g, base->type, scope->marker, number, NULL, 0));
 }
 
+Expr *known_at_read(Raiser *r, const Array *array, Expr *load) {
+  Graph *g = r->g;
+  LLVMValueRef base = array->base->value;
+  Expr *guard = load->operands[LOAD_GUARD];
+  if (!LLVMIsAAllocaInst(base) || !LLVMIsAConstantInt(LLVMGetOperand(base, 0))) return guard;
+  uint64_t size = LLVMABISizeOfType(r->layout, LLVMGetAllocatedType(base)) *
+                  LLVMConstIntGetZExtValue(LLVMGetOperand(base, 0));
+  return expr_and(
+      g, guard,
+      expr_in_range(g, load->operands[LOAD_OFFSET], index_constant(g, 0), index_constant(g, (int64_t)size)));
+}
+
 static Expr *value_at(Raiser *r, const Store *store, Hit hit, Expr *facts, LLVMTypeRef type) {
   Expr *value =
       expr_substitute(r->g, store->value, store->variables.items, hit.point, store->variables.count);
@@ -56,7 +68,7 @@ static Expr *read_before(Raiser *r, Scope *scope, unsigned count, Expr *facts, E
   Graph *g = r->g;
   if (load->kind != EXPR_LOAD) return expr_undefined(g, load->type);
   Array *array = array_of(r, load->operands[LOAD_ARRAY]);
-  Expr *offset = load->operands[LOAD_OFFSET], *given = expr_and(g, facts, load->operands[LOAD_GUARD]);
+  Expr *offset = load->operands[LOAD_OFFSET], *given = expr_and(g, facts, known_at_read(r, array, load));
   while (count-- > 0) {
     const Write *write = &scope->writes.items[count];
     const Store *store = &write->store;
@@ -129,31 +141,28 @@ static bool absorb(Raiser *r, Scope *scope, const Write *old, Write *write) {
   if (!has_room(r, store, &old->store, facts, &in_new) &&
       !(by_sizes = has_room_unless_sizes_are_negative(r, store, &old->store, facts, &in_new)))
     return false;
-  Store unguarded = *store;
-  unguarded.guard = expr_bool(g, true);
   Expr *ranges = expr_and(g, facts, store_ranges(r, store));
-  bool covers = range_proves(g, expr_and(g, facts, store_domain(r, &old->store)), in_new.written) ||
-                (by_sizes && expr_is_true(store->guard));
+  bool covers = (by_sizes && expr_is_true(store->guard)) ||
+                range_proves(g, expr_and(g, facts, store_domain(r, &old->store)), in_new.written);
   if (covers && !write->only_if_changed) return true;
-  if (!has_room(r, &old->store, &unguarded, facts, &in_old) ||
-      !is_one_to_one(
-          r, &unguarded,
-          expr_and(g, facts, in_old.written->free.count ? facts : expr_or(g, in_old.written, store->guard))))
-    return covers;
+  Store both = *store;
+  both.guard = expr_bool(g, true);
+  if (!has_room(r, &old->store, &both, facts, &in_old)) return covers;
   // Loops in two arms of a branch stay apart, so that only one of them runs.
   if (store->value->bound.count && old->store.value->bound.count &&
       range_proves(g, expr_and(g, ranges, store->guard), expr_not(g, in_old.written)))
     return false;
-  Expr *guard = range_decide(g, ranges, expr_or(g, store->guard, range_decide(g, ranges, in_old.written)));
+  both.guard = range_decide(g, ranges, expr_or(g, store->guard, range_decide(g, ranges, in_old.written)));
+  if (!is_one_to_one(r, &both, facts)) return covers;
+  Expr *given = expr_and(g, ranges, both.guard);
   Expr *rest = expr_load(g, store->value->type, store->array, store->offset,
-                         expr_and(g, guard, expr_not(g, store->guard)));
-  Expr *value = expr_select(g, range_decide(g, expr_and(g, ranges, guard), store->guard), store->value,
-                            read_memory(r, scope, ranges, rest));
+                         expr_and(g, both.guard, expr_not(g, store->guard)));
+  both.value = tidy(r, ranges,
+                    expr_select(g, range_decide(g, given, store->guard), store->value,
+                                read_memory(r, scope, ranges, rest)));
   write->only_if_changed =
-      old->only_if_changed ||
-      (write->only_if_changed && !range_proves(g, expr_and(g, ranges, guard), in_old.written));
-  store->value = tidy(r, ranges, value);
-  store->guard = guard;
+      old->only_if_changed || (write->only_if_changed && !range_proves(g, given, in_old.written));
+  *store = both;
   return true;
 }
 

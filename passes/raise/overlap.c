@@ -217,26 +217,29 @@ static Expr *point_in_range(Raiser *r, const Store *store, Expr **point) {
   return within;
 }
 
-// A variable that chooses a loaded range is found by a search of them all.
-static bool search_for_range(Raiser *r, const Store *shape, Axes axes, Expr **point) {
+// A variable that chooses a loaded range is the reader's own, or is found by a search of all the ranges.
+static Expr *find_range(Raiser *r, const Store *shape, unsigned position, Expr *given, Expr **point) {
+  Graph *g = r->g;
+  for (unsigned i = 0; i < given->free.count; i++) {
+    point[position] = given->free.items[i];
+    if (range_proves(g, given, point_in_range(r, shape, point))) return point[position];
+  }
+  Expr *variable = point[position] = shape->variables.items[position],
+       *none = index_offset(g, variable->lo, -1);
+  if (position && (!expr_is_known_at_launch(variable->lo) || !expr_is_known_at_launch(variable->hi)))
+    return NULL;
+  Expr *within = range_decide(g, r->scope->facts, point_in_range(r, shape, point));
+  return index_max(g, expr_reduce(g, REDUCE_MAX, variable, expr_select(g, within, variable, none)), none);
+}
+
+static bool make_hit(Raiser *r, const Store *shape, Axes axes, Expr *rest, Expr *given, Hit *hit) {
   Graph *g = r->g;
   if (shape->variables.count > axes.count + 1) return false;
   LIST_EACH(variable, shape->variables) {
     if (expr_depends_on(shape->offset, variable)) continue;
-    if (at_variable && (variable->lo->free.count || variable->hi->free.count || variable->hi->reads_memory))
-      return false;
-    point[at_variable] = variable;
-    Expr *within = range_decide(g, r->scope->facts, point_in_range(r, shape, point));
-    point[at_variable] = expr_reduce(g, REDUCE_MAX, variable,
-                                     expr_select(g, within, variable, index_offset(g, variable->lo, -1)));
-    point[at_variable] = index_max(g, point[at_variable], index_offset(g, variable->lo, -1));
+    hit->point[at_variable] = find_range(r, shape, at_variable, given, hit->point);
+    if (!hit->point[at_variable]) return false;
   }
-  return true;
-}
-
-static bool make_hit(Raiser *r, const Store *shape, Axes axes, Expr *rest, Hit *hit) {
-  Graph *g = r->g;
-  if (!search_for_range(r, shape, axes, hit->point)) return false;
   hit->within = expr_and(g, point_in_range(r, shape, hit->point), index_equal(g, rest, index_constant(g, 0)));
   Expr *guard = expr_substitute(g, shape->guard, shape->variables.items, hit->point, shape->variables.count);
   if (shape->variables.count && guard->reads_memory)
@@ -254,7 +257,7 @@ bool locate(Raiser *r, const Store *store, Expr *offset, Expr *given, Hit *hit) 
   LIST_EACH(variable, shape.variables) start = expr_at(g, start, variable, index_constant(g, 0));
   hit->point = ARENA_NEW(r->arena, Expr *, shape.variables.count);
   Expr *rest = share_by_form(r, axes, index_sub(g, offset, start), given, hit->point);
-  if (!make_hit(r, &shape, axes, rest, hit)) return false;
+  if (!make_hit(r, &shape, axes, rest, given, hit)) return false;
   // That point has the right offset. It remains to show that no other does.
   if (!axes.count || range_proves(g, expr_and(g, given, shared_guard(r, &shape)), hit->written)) return true;
   Expr *both = expr_and(g, given, store_domain(r, &shape));
@@ -267,7 +270,7 @@ bool locate(Raiser *r, const Store *store, Expr *offset, Expr *given, Hit *hit) 
     return true;
   }
   Expr *remainder = share_by_division(r, &shape, axes, index_sub(g, offset, start), given, hit->point);
-  if (remainder) return make_hit(r, &shape, axes, remainder, hit);
+  if (remainder) return make_hit(r, &shape, axes, remainder, given, hit);
   const char *text =
       arena_printf(r->arena, "the rows of %s must lie clear of one another, in every place that uses them",
                    array_of(r, store->array)->name);

@@ -153,6 +153,7 @@ typedef struct Loop {
   Edges exits;      // as scouted
   Expr *counter;    // counts the iterations from zero
   ExprList stays;   // for each exit, that it is not taken, in terms of the counter
+  Expr *no_wrap;    // what was proved or required of the counter
   Expr *last;       // the iteration that leaves
   Expr *trips;      // how many do any work; negative for none
   Expr *origin;     // the first value of the user's own variable, where that is not known at launch
@@ -169,6 +170,8 @@ Expr *with_inductions(Raiser *r, const Loop *loop, Expr *e, Expr *iteration);
 
 // What the scope's writes so far leave there. Where `guard` is false, any value.
 Expr *read_memory(Raiser *r, Scope *scope, Expr *facts, Expr *load);
+// The guard of a load, and that it lies within its array where that has a fixed size.
+Expr *known_at_read(Raiser *r, const Array *array, Expr *load);
 void write_memory(Raiser *r, Scope *scope, Write write);
 // The array that a load reads as the earlier iterations of this scope left it, or null.
 Array *inherited_array(Raiser *r, const Scope *scope, Expr *load);
@@ -265,10 +268,12 @@ Expr *recognise_reduction(Raiser *r, Recurrence recurrence);
 unsigned float_width(LLVMTypeRef type);              // 0 for any other type
 Expr *convert(Raiser *r, Expr *e, LLVMTypeRef type); // among floats, or among signed integers
 
-// ---- sums.c and tidy.c
+// ---- sums.c, unrolled.c and tidy.c
 
 // A reduction over the tightest, merged, rising range that gives the same.
 Expr *build_reduction(Raiser *r, Expr *facts, Reducer reducer, Expr *variable, Expr *term);
+// Rolls up sums that were unrolled by hand, and joins them to their remainder loops.
+Expr *roll_up_sums(Raiser *r, Expr *facts, Expr *e);
 // Drops the tests for empty loops that make no difference.
 Expr *tidy(Raiser *r, Expr *facts, Expr *e);
 // The final form of a store's part: no notes for the raiser, and the precision that the pragma grants.

@@ -18,6 +18,12 @@ Expr *invariant_part(Summary *s, Expr *condition) {
                            scope_of(s)->variable);
 }
 
+static bool loads_by(Raiser *r, Expr *e, Expr *variable) {
+  ExprList loads = expr_collect(r->g, e, EXPR_LOAD);
+  LIST_EACH(load, loads) if (expr_depends_on(load->operands[LOAD_OFFSET], variable)) return true;
+  return false;
+}
+
 // `y[start[b] + i]` for i below `len[b]` is `y[t]` over a loaded range.
 static Store take_in_loaded_start(Raiser *r, Store store) {
   Graph *g = r->g;
@@ -25,14 +31,12 @@ static Store take_in_loaded_start(Raiser *r, Store store) {
   Terms terms = index_terms(g, store.offset);
   LIST_EACH(term, terms) {
     Expr *part = index_of_term(g, term);
-    if (part->reads_memory && expr_depends_on(part, store.variables.items[0]))
-      start = index_add(g, start, part);
+    if (loads_by(r, part, store.variables.items[0])) start = index_add(g, start, part);
   }
   LIST_EACH(variable, store.variables) {
     Expr *stride = index_coefficient(g, store.offset, variable);
     Expr *shift = stride && !expr_is_zero(start) ? index_exact_quotient(g, start, stride) : NULL;
-    if (!shift || !variable->hi->reads_memory || !expr_depends_on(variable->hi, store.variables.items[0]))
-      continue;
+    if (!shift || !loads_by(r, variable->hi, store.variables.items[0])) continue;
     bool is_outer = true;
     for (unsigned i = at_variable; i < store.variables.count; i++)
       is_outer &= !expr_depends_on(shift, store.variables.items[i]);
@@ -54,11 +58,10 @@ static Store over_all_iterations(Summary *s, Store store) {
   return take_in_loaded_start(r, merge_blocks(r, facts, store));
 }
 
-static bool chooses_loaded_range(const Store *store) {
+static bool chooses_loaded_range(Raiser *r, const Store *store) {
   Expr *chooser = store->variables.items[0];
   LIST_EACH(variable, store->variables)
-  if (variable->lo->reads_memory && expr_depends_on(variable->lo, chooser) &&
-      expr_depends_on(variable->hi, chooser))
+  if (loads_by(r, variable->lo, chooser) && loads_by(r, index_sub(r->g, variable->hi, variable->lo), chooser))
     return true;
   return false;
 }
@@ -135,7 +138,7 @@ static Footprint find_footprint(Summary *s, Write write) {
   footprint.iteration = always.value;
   always.value = footprint.once.value;
   footprint.always = always;
-  bool moves = expr_depends_on(always.offset, always.variables.items[0]) || chooses_loaded_range(&always);
+  bool moves = expr_depends_on(always.offset, always.variables.items[0]) || chooses_loaded_range(r, &always);
   footprint.kind = FOOTPRINT_MOVES;
   if (moves && is_one_to_one(r, &always, outer_facts(s))) return footprint;
   footprint.kind = FOOTPRINT_STAYS;
@@ -144,10 +147,11 @@ static Footprint find_footprint(Summary *s, Write write) {
   footprint.always.value = footprint.once.value;
   if (stays && widen(s, &footprint.always)) return footprint;
   lose(s, &footprint,
-       always.offset->reads_memory ? "goes through a loaded index, so two iterations may write one element; "
-                                     "loop over the outputs and gather their inputs instead"
-                                   : "may write one element in several iterations, which cannot be told "
-                                     "apart; give each element an iteration of its own");
+       always.offset->reads_memory || (!moves && store_ranges(r, &always)->reads_memory)
+           ? "goes through a loaded index, so two iterations may write one element; "
+             "loop over the outputs and gather their inputs instead"
+           : "may write one element in several iterations, which cannot be told "
+             "apart; give each element an iteration of its own");
   return footprint;
 }
 
@@ -235,9 +239,9 @@ static Expr *resolve_rule(void *context, Expr *load) {
   Array *array = inherited_array(r, scope_of(s), load);
   if (!array) return NULL;
   if (unguarded(r, load) == resolver->self) return resolver->self;
-  Expr *offset = load->operands[LOAD_OFFSET], *guard = load->operands[LOAD_GUARD];
+  Expr *offset = load->operands[LOAD_OFFSET];
   Expr *facts = expr_and(g, scope_of(s)->facts, range_facts(g, offset->free.items, offset->free.count)),
-       *given = expr_and(g, facts, guard);
+       *given = expr_and(g, facts, known_at_read(r, array, load));
   bool is_state = false, is_fixed = !expr_depends_on(offset, scope_of(s)->variable) &&
                                     !expr_depends_on(offset, scope_of(s)->marker);
   LIST_EACH(footprint, s->footprints) {

@@ -23,7 +23,7 @@ static Expr *skip_loops_rule(void *context, Expr *e) {
   if (e->kind == EXPR_REDUCE || e->kind == EXPR_RESULT) return e;
   for (unsigned i = 0; i < 2 && e->count == 2; i++) {
     Expr *loop = e->operands[i];
-    if (loop->kind == EXPR_REDUCE && is_empty_loop(t, loop) &&
+    if (loop->kind == EXPR_REDUCE && loop->type == e->operands[!i]->type && is_empty_loop(t, loop) &&
         (reducer_combine(g, loop->reducer, e->operands[!i], loop) == e))
       return expr_rewrite(g, e->operands[!i], skip_loops_rule, context);
   }

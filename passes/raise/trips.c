@@ -112,9 +112,11 @@ static Expr *read_test(Counting *c, Expr *test) {
   if (!meaning) return test;
   // No array has 2^63 elements, so a loaded 64-bit bound is taken to be less.
   bool is_wide = expr_integer_width(test->operands[0]) > 32;
-  c->may_wrap |= !is_wide && !expr_is_true(needs);
+  c->may_wrap |= expr_depends_on(needs, c->loop->counter);
   ExprList parts = expr_conjuncts(g, needs);
-  LIST_EACH(part, parts) if (!is_wide || !part->reads_memory) c->needs = expr_and(g, c->needs, part);
+  LIST_EACH(part, parts)
+  if (!is_wide || !part->reads_memory || expr_depends_on(part, c->loop->counter))
+      c->needs = expr_and(g, c->needs, part);
   return meaning;
 }
 
@@ -260,6 +262,7 @@ bool count_trips(Raiser *r, Loop *loop) {
     return refuse(
         &c, NULL,
         "this loop's variable may wrap around before it reaches its bound; give both the type int or size_t");
+  loop->no_wrap = c.may_wrap ? expr_or(g, expr_not(g, loop->scope.guard), c.needs) : expr_bool(g, true);
   loop->last = last;
   loop->trips = simplify_count(&c, trips);
   loop->origin = find_origin(&c);

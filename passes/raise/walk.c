@@ -238,14 +238,16 @@ static void walk_loop(Raiser *r, Region *outer, CfgLoop *cfg_loop, Edge entry) {
   if (!parent->is_scouting) {
     Expr *variable = expr_fresh_variable(g, loop.origin, index_add(g, loop.origin, loop.trips));
     loop.scope.variable = variable;
-    loop.scope.facts = expr_and(g, parent->facts, range_facts(g, &variable, 1));
+    Expr *iteration = index_sub(g, variable, loop.origin);
+    loop.scope.facts = expr_and(g, expr_and(g, parent->facts, range_facts(g, &variable, 1)),
+                                expr_at(g, loop.no_wrap, loop.counter, iteration));
     loop.scope.is_scouting = false;
     // Anything could be proved of a loop that never runs.
     if (range_proves(g, given_in_scope(r, entry.guard), index_at_most(g, loop.trips, index_constant(g, 0)))) {
       for (unsigned i = 0; i < loop.phis.count; i++) loop.phis.items[i].next = loop.phis.items[i].carried;
     } else {
       r->scope = &loop.scope;
-      walked = walk_iteration(r, &loop, index_sub(g, variable, loop.origin));
+      walked = walk_iteration(r, &loop, iteration);
       r->scope = parent;
     }
     if (r->k->failed) return;
