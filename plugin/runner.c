@@ -1,18 +1,19 @@
 // Applies one pass to each kernel of a module, and checks what it is given and what it leaves.
+#include "passes/tile/verify.h"
 #include "plugin/kernel.h"
 
 #include <llvm-c/Analysis.h>
 
 // Our own invariants, beyond LLVM's. A broken one is reported with kernel_error.
 static bool check_invariants(Kernel *k) {
-  (void)k;
+  tile_verify(k);
   return false;
 }
 
 static bool for_each_kernel(Session *session, LLVMModuleRef module, PassFunction *run) {
   bool changed = false;
   Functions kernels = module_kernels(session->arena, module);
-  LIST_EACH(function, kernels) {
+  LIST_EACH (function, kernels) {
     Kernel k = kernel_open(session, function);
     if (!k.failed) changed |= run(&k);
     kernel_close(&k);

@@ -1,0 +1,19 @@
+// Barriers in shared memory, named by their i32 address.
+#ifndef TAWA_INTRINSICS_MBARRIER_H
+#define TAWA_INTRINSICS_MBARRIER_H
+
+#include "intrinsics/target.h"
+#include "passes/support/build.h"
+
+void ptx_mbarrier_init(Kernel *k, LLVMValueRef barrier, LLVMValueRef arrivals);
+// Makes the barriers that this thread initialised visible to the cluster and to TMA.
+void ptx_fence_mbarrier_init(Kernel *k);
+void ptx_mbarrier_arrive(Kernel *k, LLVMValueRef barrier);
+// Arrives at the barrier with this address in another block of the cluster.
+void ptx_mbarrier_arrive_in(Kernel *k, LLVMValueRef barrier, LLVMValueRef rank);
+// Arrives, and holds the phase open until TMA has delivered this many bytes.
+void ptx_mbarrier_arrive_expect(Kernel *k, LLVMValueRef barrier, unsigned bytes);
+// Returns once the phase of this parity is over. On a fresh barrier, parity 1 returns at once.
+void ptx_mbarrier_wait(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity);
+
+#endif

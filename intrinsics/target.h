@@ -1,0 +1,31 @@
+// The facts of sm_90a that passes plan by.
+#ifndef TAWA_TARGET_H
+#define TAWA_TARGET_H
+
+enum {
+  WARP_THREADS = 32,
+  GROUP_WARPS = 4,
+  GROUP_THREADS = GROUP_WARPS * WARP_THREADS,
+
+  BLOCK_SHARED_BYTES = 227 * 1024,
+  BLOCK_REGISTERS = 64 * 1024,
+  THREAD_MAX_REGISTERS = 255,
+  REGISTER_STEP = 8, // setmaxnreg's unit
+
+  MMA_ROWS = 64,
+  MMA_WARP_ROWS = MMA_ROWS / GROUP_WARPS,
+  MMA_MAX_COLUMNS = 256,
+  MMA_STEP_BYTES = 32, // of each operand's row, along the sum
+
+  MBARRIER_BYTES = 8,
+  SWIZZLE_UNIT_BYTES = 16,
+  SWIZZLE_MAX_BYTES = 128,
+  SWIZZLE_ROWS = 8, // after which the pattern repeats
+  TMA_ALIGNMENT = 16,
+  TMA_MAX_BOX = 256,
+  TMA_STRIDE_BITS = 40,
+};
+
+enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, CLUSTER_SPACE = 7 };
+
+#endif

@@ -1,0 +1,95 @@
+#include "intrinsics/thread.h"
+
+#include "passes/support/inspect.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum { ALL_LANES = -1, LAST_LANE = WARP_THREADS - 1 };
+
+LLVMValueRef ptx_special(Kernel *k, const char *name) {
+  return ir_intrinsic(k, arena_printf(k->arena, "llvm.nvvm.read.ptx.sreg.%s", name), NULL, NULL, 0);
+}
+
+LLVMValueRef ptx_lane(Kernel *k) { return ir_modulo(k, ptx_special(k, "tid.x"), WARP_THREADS); }
+
+static LLVMValueRef shfl(Kernel *k, const char *intrinsic, LLVMValueRef word, unsigned lane) {
+  return ir_intrinsic(k, intrinsic, NULL,
+                      VALUES(ir_i32(k, ALL_LANES), word, ir_i32(k, lane), ir_i32(k, LAST_LANE)));
+}
+
+LLVMValueRef ptx_warp(Kernel *k) {
+  return shfl(k, "llvm.nvvm.shfl.sync.idx.i32", ir_over(k, ptx_special(k, "tid.x"), WARP_THREADS), 0);
+}
+
+LLVMValueRef ptx_elect(Kernel *k) {
+  LLVMValueRef outcome = ir_intrinsic(k, "llvm.nvvm.elect.sync", NULL, VALUES(ir_i32(k, ALL_LANES)));
+  return LLVMBuildExtractValue(k->builder, outcome, 1, "elected");
+}
+
+LLVMValueRef ptx_shfl_xor(Kernel *k, LLVMValueRef value, unsigned mask) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  LLVMTypeRef bits = LLVMGetTypeKind(type) == LLVMIntegerTypeKind ? type : ir_int(k, 8 * ir_bytes(type));
+  unsigned count = (ir_bytes(type) + 3) / 4;
+  LLVMTypeRef wide = ir_int(k, 32 * count), vector = LLVMVectorType(ir_int(k, 32), count);
+  LLVMValueRef words = LLVMBuildZExt(k->builder, LLVMBuildBitCast(k->builder, value, bits, ""), wide, "");
+  words = LLVMBuildBitCast(k->builder, words, vector, "");
+  for (unsigned i = 0; i < count; i++) {
+    LLVMValueRef word = LLVMBuildExtractElement(k->builder, words, ir_i32(k, i), "");
+    word = shfl(k, "llvm.nvvm.shfl.sync.bfly.i32", word, mask);
+    words = LLVMBuildInsertElement(k->builder, words, word, ir_i32(k, i), "");
+  }
+  words = LLVMBuildTrunc(k->builder, LLVMBuildBitCast(k->builder, words, wide, ""), bits, "");
+  return LLVMBuildBitCast(k->builder, words, type, "");
+}
+
+void ptx_warp_sync(Kernel *k) {
+  ir_intrinsic(k, "llvm.nvvm.bar.warp.sync", NULL, VALUES(ir_i32(k, ALL_LANES)));
+}
+
+void ptx_block_sync(Kernel *k) {
+  ir_intrinsic(k, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, VALUES(ir_i32(k, 0)));
+}
+
+void ptx_cluster_sync(Kernel *k) {
+  ir_intrinsic(k, "llvm.nvvm.barrier.cluster.arrive", NULL, NULL, 0);
+  ir_intrinsic(k, "llvm.nvvm.barrier.cluster.wait", NULL, NULL, 0);
+}
+
+void ptx_setmaxnreg(Kernel *k, bool acquire, unsigned count) {
+  assert(count >= 24 && count <= 256 && count % REGISTER_STEP == 0);
+  const char *name =
+      acquire ? "llvm.nvvm.setmaxnreg.inc.sync.aligned.u32" : "llvm.nvvm.setmaxnreg.dec.sync.aligned.u32";
+  ir_intrinsic(k, name, NULL, VALUES(ir_i32(k, count)));
+}
+
+LLVMValueRef ptx_shared_address(Kernel *k, unsigned offset) {
+  const char *name = "tawa_shared";
+  LLVMValueRef memory = LLVMGetNamedGlobal(k->module, name);
+  if (!memory) {
+    memory = LLVMAddGlobalInAddressSpace(k->module, LLVMArrayType2(ir_int(k, 8), 0), name, SHARED_SPACE);
+    LLVMSetAlignment(memory, SWIZZLE_ROWS * SWIZZLE_MAX_BYTES);
+  }
+  return ir_plus(k, LLVMConstPtrToInt(memory, ir_int(k, 32)), offset);
+}
+
+LLVMValueRef ptx_inline(Kernel *k, const char *text, const char *constraints, LLVMTypeRef result,
+                        LLVMValueRef *arguments, unsigned count) {
+  LLVMTypeRef *types = ARENA_NEW(k->arena, LLVMTypeRef, count);
+  for (unsigned i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
+  LLVMTypeRef type = LLVMFunctionType(result, types, count, false);
+  LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true,
+                                       false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef call = LLVMBuildCall2(k->builder, type, code, arguments, count, "");
+  ir_add_attribute(k, call, LLVMAttributeFunctionIndex, "convergent", 0);
+  ir_add_attribute(k, call, LLVMAttributeFunctionIndex, "nounwind", 0);
+  return call;
+}
+
+void ptx_comment(Kernel *k, const char *text) {
+  static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_,.= ";
+  char *comment = arena_printf(k->arena, "// %s", text);
+  for (char *at = comment + 2; *at; at++)
+    if (!strchr(safe, *at)) *at = '_';
+  ptx_inline(k, comment, "", ir_void(k), NULL, 0);
+}

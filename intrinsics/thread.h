@@ -1,0 +1,34 @@
+// Where a thread is, and how it meets the others.
+#ifndef TAWA_INTRINSICS_THREAD_H
+#define TAWA_INTRINSICS_THREAD_H
+
+#include "intrinsics/target.h"
+#include "passes/support/build.h"
+
+// An i32 special register, by its PTX name: "tid.x", "cluster.ctarank".
+LLVMValueRef ptx_special(Kernel *k, const char *name);
+LLVMValueRef ptx_lane(Kernel *k);
+// The warp's index in its block, in a form that ptxas knows to be uniform.
+LLVMValueRef ptx_warp(Kernel *k);
+// True in one lane of a whole warp, always the same one.
+LLVMValueRef ptx_elect(Kernel *k);
+// The value, of any scalar type, that lane `lane ^ mask` holds.
+LLVMValueRef ptx_shfl_xor(Kernel *k, LLVMValueRef value, unsigned mask);
+
+void ptx_warp_sync(Kernel *k);
+void ptx_block_sync(Kernel *k);
+void ptx_cluster_sync(Kernel *k);
+
+// The whole warp group must execute it. Acquiring blocks until enough registers have been released.
+void ptx_setmaxnreg(Kernel *k, bool acquire, unsigned count);
+
+// The i32 address of a byte of the block's dynamic shared memory.
+LLVMValueRef ptx_shared_address(Kernel *k, unsigned offset);
+
+// Inline PTX that is never moved, merged or dropped.
+LLVMValueRef ptx_inline(Kernel *k, const char *text, const char *constraints, LLVMTypeRef result,
+                        LLVMValueRef *arguments, unsigned count);
+// A comment for the simulator. Characters that could end it, or mean something to LLVM, become '_'.
+void ptx_comment(Kernel *k, const char *text);
+
+#endif

@@ -1,0 +1,47 @@
+#include "intrinsics/tma.h"
+
+#include <assert.h>
+
+static void copy_box(Kernel *k, const char *direction, Values arguments, TmaBox box, LLVMValueRef *trailing,
+                     unsigned count) {
+  assert(box.coordinates.count >= 1 && box.coordinates.count <= 5);
+  LIST_PUSH(k->arena, arguments, box.map);
+  LIST_EACH (coordinate, box.coordinates) LIST_PUSH(k->arena, arguments, coordinate);
+  for (unsigned i = 0; i < count; i++) LIST_PUSH(k->arena, arguments, trailing[i]);
+  const char *name =
+      arena_printf(k->arena, "llvm.nvvm.cp.async.bulk.tensor.%s.tile.%ud", direction, box.coordinates.count);
+  ir_intrinsic(k, name, NULL, arguments.items, arguments.count);
+}
+
+void ptx_tma_load(Kernel *k, TmaBox box, LLVMValueRef barrier, LLVMValueRef block_mask) {
+  Values leading = {0};
+  LIST_PUSH(k->arena, leading, ir_pointer_at(k, box.address, CLUSTER_SPACE));
+  LIST_PUSH(k->arena, leading, ir_pointer_at(k, barrier, SHARED_SPACE));
+  LLVMValueRef mask = ir_resize(k, block_mask ? block_mask : ir_i32(k, 0), 16);
+  LLVMValueRef cache_hint = ir_i64(k, 0), hinted = ir_i1(k, false), block_group = ir_i32(k, 0);
+  copy_box(k, "g2s", leading, box,
+           VALUES(mask, cache_hint, ir_i1(k, block_mask != NULL), hinted, block_group));
+}
+
+void ptx_tma_store(Kernel *k, TmaBox box) {
+  Values leading = {0};
+  LIST_PUSH(k->arena, leading, ir_pointer_at(k, box.address, SHARED_SPACE));
+  LLVMValueRef cache_hint = ir_i64(k, 0), hinted = ir_i1(k, false);
+  copy_box(k, "s2g", leading, box, VALUES(cache_hint, hinted));
+}
+
+void ptx_tma_store_commit(Kernel *k) {
+  ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.commit.group", NULL, NULL, 0);
+}
+
+void ptx_tma_store_wait(Kernel *k, unsigned pending) {
+  ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.wait.group.read", NULL, VALUES(ir_i32(k, pending)));
+}
+
+void ptx_prefetch_tensor_map(Kernel *k, LLVMValueRef map) {
+  ir_intrinsic(k, "llvm.nvvm.prefetch.tensormap", LLVMTypeOf(map), VALUES(map));
+}
+
+void ptx_fence_proxy_async(Kernel *k) {
+  ir_intrinsic(k, "llvm.nvvm.fence.proxy.async.shared_cta", NULL, NULL, 0);
+}

@@ -1,0 +1,24 @@
+// The tensor memory accelerator. Shared memory is named by i32 addresses, and coordinates are i32 values
+// from the contiguous dimension outwards.
+#ifndef TAWA_INTRINSICS_TMA_H
+#define TAWA_INTRINSICS_TMA_H
+
+#include "intrinsics/target.h"
+#include "passes/support/build.h"
+
+typedef struct TmaBox {
+  LLVMValueRef map, address;
+  Values coordinates;
+} TmaBox;
+
+// With a mask, the box lands at the same address, and signals the same barrier, in each of those blocks.
+void ptx_tma_load(Kernel *k, TmaBox box, LLVMValueRef barrier, LLVMValueRef block_mask);
+void ptx_tma_store(Kernel *k, TmaBox box);
+void ptx_tma_store_commit(Kernel *k);
+// Waits until all but this thread's newest groups of stores have read their shared memory.
+void ptx_tma_store_wait(Kernel *k, unsigned pending);
+void ptx_prefetch_tensor_map(Kernel *k, LLVMValueRef map);
+// Orders this thread's ordinary accesses to shared memory with those of TMA and wgmma.
+void ptx_fence_proxy_async(Kernel *k);
+
+#endif

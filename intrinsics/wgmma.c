@@ -1,0 +1,115 @@
+#include "intrinsics/wgmma.h"
+
+#include "intrinsics/thread.h"
+
+#include <assert.h>
+
+enum { ADDRESS_MASK = 0x3ffff, ADDRESS_UNIT = 16, FRAGMENT_REGISTERS = 4 };
+
+LLVMValueRef ptx_wgmma_descriptor(Kernel *k, LLVMValueRef address, unsigned swizzle_bytes,
+                                  unsigned panel_stride) {
+  assert(swizzle_bytes == 128 || swizzle_bytes == 64 || swizzle_bytes == 32);
+  static const uint64_t modes[] = {[128 / 32] = 1, [64 / 32] = 2, [32 / 32] = 3};
+  uint64_t row_group_stride = (uint64_t)SWIZZLE_ROWS * swizzle_bytes;
+  uint64_t fixed = modes[swizzle_bytes / 32] << 62 | row_group_stride / ADDRESS_UNIT << 32 |
+                   (uint64_t)panel_stride / ADDRESS_UNIT << 16;
+  LLVMValueRef start = ir_over(k, ir_and(k, address, ir_i32(k, ADDRESS_MASK)), ADDRESS_UNIT);
+  return ir_or(k, LLVMBuildZExt(k->builder, start, ir_int(k, 64), ""), ir_i64(k, (int64_t)fixed));
+}
+
+LLVMValueRef ptx_wgmma_advance(Kernel *k, LLVMValueRef descriptor, unsigned bytes) {
+  return ir_plus(k, descriptor, bytes / ADDRESS_UNIT);
+}
+
+// Inline PTX whose first operands are updated in place.
+typedef struct Tied {
+  const char *outputs, *ties;
+  Values arguments;
+} Tied;
+
+static Tied tie(Kernel *k, LLVMValueRef *values, unsigned count, bool read) {
+  Tied tied = {"", "", {0}};
+  for (unsigned i = 0; i < count; i++) {
+    bool is_float = LLVMGetTypeKind(LLVMTypeOf(values[i])) == LLVMFloatTypeKind;
+    tied.outputs = arena_printf(k->arena, "%s=%c,", tied.outputs, is_float ? 'f' : 'r');
+    if (!read) continue;
+    tied.ties = arena_printf(k->arena, "%s%u,", tied.ties, i);
+    LIST_PUSH(k->arena, tied.arguments, values[i]);
+  }
+  return tied;
+}
+
+static void update(Kernel *k, const char *text, Tied tied, const char *inputs, LLVMValueRef *values,
+                   unsigned count) {
+  assert(count > 1);
+  LLVMTypeRef *types = ARENA_NEW(k->arena, LLVMTypeRef, count);
+  for (unsigned i = 0; i < count; i++) types[i] = LLVMTypeOf(values[i]);
+  LLVMValueRef results = ptx_inline(
+      k, text, arena_printf(k->arena, "%s%s%s~{memory}", tied.outputs, tied.ties, inputs),
+      LLVMStructTypeInContext(k->context, types, count, false), tied.arguments.items, tied.arguments.count);
+  for (unsigned i = 0; i < count; i++) values[i] = LLVMBuildExtractValue(k->builder, results, i, "");
+}
+
+static const char *operand_list(Kernel *k, unsigned first, unsigned count) {
+  const char *list = "";
+  for (unsigned i = 0; i < count; i++)
+    list = arena_printf(k->arena, "%s%s$%u", list, i ? ", " : "", first + i);
+  return arena_printf(k->arena, "{%s}", list);
+}
+
+// One statement holds the whole run, since LLVM's time goes by the number of tied operands.
+void ptx_wgmma(Kernel *k, const Wgmma *run, LLVMValueRef *accumulator) {
+  assert(run->columns % 8 == 0 && run->columns <= MMA_MAX_COLUMNS);
+  unsigned registers = run->columns / 2, steps = run->b.count;
+  bool a_in_registers = run->a.count != steps;
+  assert(!a_in_registers || (run->a.count == FRAGMENT_REGISTERS * steps && !run->a_mn_major));
+
+  Tied tied = tie(k, accumulator, registers, !run->overwrite);
+  unsigned first_a = registers + tied.arguments.count, first_b = first_a + run->a.count;
+  const char *inputs = "";
+  LIST_EACH (a, run->a) {
+    LIST_PUSH(k->arena, tied.arguments, a);
+    inputs = arena_printf(k->arena, "%s%s", inputs, a_in_registers ? "r," : "l,");
+  }
+  LIST_EACH (b, run->b) {
+    LIST_PUSH(k->arena, tied.arguments, b);
+    inputs = arena_printf(k->arena, "%sl,", inputs);
+  }
+
+  const char *type = LLVMGetTypeKind(run->element) == LLVMHalfTypeKind ? "f16" : "bf16";
+  const char *sums = operand_list(k, 0, registers), *text = "";
+  const char *a_major = a_in_registers ? "" : arena_printf(k->arena, " %d,", run->a_mn_major);
+  for (unsigned step = 0; step < steps; step++) {
+    const char *a = a_in_registers ? operand_list(k, first_a + FRAGMENT_REGISTERS * step, FRAGMENT_REGISTERS)
+                                   : arena_printf(k->arena, "$%u", first_a + step);
+    text = arena_printf(k->arena,
+                        "%s%swgmma.mma_async.sync.aligned.m64n%uk16.f32.%s.%s %s, %s, $%u, %d, 1, 1,%s %d;",
+                        text, step ? "\n\t" : "", run->columns, type, type, sums, a, first_b + step,
+                        step || !run->overwrite, a_major, run->b_mn_major);
+  }
+  update(k, text, tied, inputs, accumulator, registers);
+}
+
+void ptx_wgmma_fence(Kernel *k) { ir_intrinsic(k, "llvm.nvvm.wgmma.fence.sync.aligned", NULL, NULL, 0); }
+void ptx_wgmma_commit(Kernel *k) {
+  ir_intrinsic(k, "llvm.nvvm.wgmma.commit_group.sync.aligned", NULL, NULL, 0);
+}
+
+void ptx_wgmma_wait(Kernel *k, unsigned pending) {
+  ir_intrinsic(k, "llvm.nvvm.wgmma.wait_group.sync.aligned", NULL, VALUES(ir_i64(k, pending)));
+}
+
+void ptx_pin(Kernel *k, LLVMValueRef *values, unsigned count) {
+  update(k, "", tie(k, values, count, true), "", values, count);
+}
+
+LLVMValueRef ptx_cvt_pair(Kernel *k, LLVMTypeRef element, LLVMValueRef low, LLVMValueRef high) {
+  bool half = LLVMGetTypeKind(element) == LLVMHalfTypeKind;
+  return ir_intrinsic(k, half ? "llvm.nvvm.ff2f16x2.rn" : "llvm.nvvm.ff2bf16x2.rn", NULL, VALUES(high, low));
+}
+
+void ptx_stmatrix(Kernel *k, LLVMValueRef address, LLVMValueRef fragments[4]) {
+  ir_intrinsic(k, "llvm.nvvm.stmatrix.sync.aligned.m8n8.x4.b16", ir_pointer(k, SHARED_SPACE),
+               VALUES(ir_pointer_at(k, address, SHARED_SPACE), fragments[0], fragments[1], fragments[2],
+                      fragments[3]));
+}

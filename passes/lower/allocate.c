@@ -1,0 +1,125 @@
+// tawa-allocate: shares out the block's shared memory and registers, and says what was made of the kernel.
+// Needs:  roles from tawa-split-warps.
+// Leaves: the attributes of lower.h, or an error that gives the need and the limit.
+#include "passes/lower/lower.h"
+
+enum { MOST_STAGING_BUFFERS = 4, TMA_PRODUCER_REGISTERS = 32, EPILOGUE_REGISTERS = 32 };
+
+unsigned slot_offset(LLVMValueRef aref, unsigned tile) {
+  unsigned offset = 0;
+  for (unsigned i = 0; i < tile; i++) offset += slot_tile_bytes(type_shape(aref_tile_type(aref, i)));
+  return offset;
+}
+
+bool is_allocated(Kernel *k) { return ir_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE); }
+
+static unsigned slot_bytes(LLVMValueRef aref) { return slot_offset(aref, aref_tile_count(aref)); }
+static unsigned kibibytes(unsigned bytes) { return (bytes + 1023) / 1024; }
+
+static void refuse_shared_memory(Kernel *k, Values arefs, unsigned needed) {
+  unsigned depth = 1, step = 0;
+  LIST_EACH (aref, arefs)
+    if (aref_depth(aref) > depth) depth = aref_depth(aref);
+  LIST_EACH (aref, arefs)
+    if (aref_depth(aref) == depth) step += ring_bytes(slot_bytes(aref), 1);
+  unsigned too_many = (needed - BLOCK_SHARED_BYTES + step - 1) / step;
+  const char *advice = too_many < depth && depth - too_many >= k->clauses.mma_depth
+                           ? arena_printf(k->arena, "depth(%u), or a smaller tile", depth - too_many)
+                           : "a smaller tile";
+  kernel_error(k, NULL,
+               "a ring of depth %u needs %u KiB of shared memory in all, but a block has %d KiB; try %s",
+               depth, kibibytes(needed), BLOCK_SHARED_BYTES / 1024, advice);
+}
+
+static void allocate_shared_memory(Kernel *k, Values arefs, unsigned consumers) {
+  unsigned rings = 0, buffers = op_find(k, OP_STORE) ? MOST_STAGING_BUFFERS : 0;
+  LIST_EACH (aref, arefs) rings += ring_bytes(slot_bytes(aref), aref_depth(aref));
+  while (buffers > 1 && rings + staging_bytes(consumers, buffers) > BLOCK_SHARED_BYTES) buffers--;
+  if (rings + staging_bytes(consumers, buffers) > BLOCK_SHARED_BYTES) {
+    refuse_shared_memory(k, arefs, rings + staging_bytes(consumers, buffers));
+    return;
+  }
+  // The barriers come last, since all else is aligned to the swizzle's pattern.
+  unsigned offset = 0;
+  LIST_EACH (aref, arefs) {
+    ir_set_number_attribute(k, aref, SLOTS_ATTRIBUTE, offset);
+    offset += slot_bytes(aref) * aref_depth(aref);
+  }
+  ir_set_number_attribute(k, k->function, STAGING_ATTRIBUTE, offset);
+  ir_set_number_attribute(k, k->function, STAGING_BUFFERS_ATTRIBUTE, buffers);
+  offset += staging_bytes(consumers, buffers);
+  LIST_EACH (aref, arefs) {
+    ir_set_number_attribute(k, aref, BARRIERS_ATTRIBUTE, offset);
+    offset += ring_bytes(0, aref_depth(aref));
+  }
+  ir_set_number_attribute(k, k->function, SHARED_BYTES_ATTRIBUTE, offset);
+}
+
+static void allocate_registers(Kernel *k, unsigned consumers) {
+  unsigned needed = peak_tile_registers(k) + SCALAR_REGISTERS, limit = consumer_register_limit(consumers);
+  if (needed > limit) {
+    kernel_error(
+        k, NULL,
+        "the tiles need %u registers a thread, but with consumers(%u) a thread has %u; try a smaller tile%s",
+        needed, consumers, limit, consumers == 1 ? ", or more consumers" : "");
+    return;
+  }
+  // A producer that gathers holds its loads in registers, so it gets all that the consumers can spare.
+  unsigned wanted = op_find(k, OP_GATHER) ? needed + EPILOGUE_REGISTERS : limit,
+           registers = entry_registers(consumers);
+  while (registers < wanted && registers < limit &&
+         (registers < needed ||
+          producer_registers(consumers, registers + REGISTER_STEP) >= TMA_PRODUCER_REGISTERS))
+    registers += REGISTER_STEP;
+  ir_set_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE, registers);
+  ir_set_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE,
+                          producer_registers(consumers, registers));
+}
+
+static const char *describe_tile(Kernel *k) {
+  LLVMValueRef dot = op_find(k, OP_DOT_START) ? op_find(k, OP_DOT_START) : op_find(k, OP_DOT);
+  if (!dot) return arena_printf(k->arena, "tiles of %u rows", kernel_rows(k));
+  Shape sum = shape_of(dot), a = shape_of(LLVMGetOperand(dot, DOT_A));
+  return arena_printf(k->arena, "tile(%u, %u, %u)", sum.rows, sum.columns,
+                      ir_constant_operand(dot, DOT_A_TRANSPOSED) ? a.rows : a.columns);
+}
+
+static const char *describe_rings(Kernel *k, Values arefs) {
+  const char *text = "";
+  LIST_EACH (aref, arefs) {
+    const char *loader = "TMA";
+    Values users = ir_users(k, aref);
+    LIST_EACH (user, users)
+      for (unsigned i = 1; op_of(user) == OP_AREF_PUT && i <= aref_tile_count(aref); i++)
+        if (op_of(LLVMGetOperand(user, i)) == OP_GATHER) loader = "threads";
+    text = arena_printf(k->arena, "%s; %s loaded by %s into a ring of %u x %u KiB", text, ir_stem(k, aref),
+                        loader, aref_depth(aref), kibibytes(slot_bytes(aref)));
+  }
+  return text;
+}
+
+static void describe(Kernel *k, Values arefs, unsigned consumers) {
+  LLVMValueRef cluster = op_find(k, OP_CLUSTER);
+  kernel_remark(
+      k, NULL,
+      "variant %u: %s consumers(%u) cluster(%u) persistent(%d)%s; %u KiB of shared memory; %u registers "
+      "a producer thread, %u a consumer thread",
+      ir_number_attribute(k, k->function, VARIANT_ATTRIBUTE), describe_tile(k), consumers,
+      cluster ? ir_constant_operand(cluster, 1) : 1, op_find(k, OP_LAUNCHED) != NULL,
+      describe_rings(k, arefs), kibibytes(ir_number_attribute(k, k->function, SHARED_BYTES_ATTRIBUTE)),
+      ir_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE),
+      ir_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE));
+}
+
+bool allocate(Kernel *k) {
+  if (!ops_have_tiles(k) || is_allocated(k)) return false;
+  if (!ops_expect(k, op_find(k, OP_CONSUMER) != NULL, "tawa-allocate", "after tawa-split-warps"))
+    return false;
+  Values arefs = ops_in(k, OP_AREF_CREATE);
+  unsigned consumers = consumer_count(k);
+  ir_set_number_attribute(k, k->function, CONSUMERS_ATTRIBUTE, consumers);
+  allocate_registers(k, consumers);
+  if (!k->failed) allocate_shared_memory(k, arefs, consumers);
+  if (!k->failed) describe(k, arefs, consumers);
+  return true;
+}

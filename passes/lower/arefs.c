@@ -1,0 +1,258 @@
+// tawa-lower-arefs: each slot gets a full and an empty mbarrier, and each role a cursor into the ring.
+// Needs:  roles, and the offsets from tawa-allocate.
+// Leaves: no arefs, loads or gathers. Consumers see their tiles as tawa.shared_at.
+#include "intrinsics/mbarrier.h"
+#include "intrinsics/thread.h"
+#include "intrinsics/tma.h"
+#include "passes/lower/fill.h"
+#include "passes/lower/lower.h"
+#include "passes/tile/protocol.h"
+#include "plugin/shims/cfg.h"
+
+// Variables that live on from one piece of work to the next.
+typedef struct Cursor {
+  LLVMValueRef slot, parity;
+} Cursor;
+
+typedef struct Ring {
+  LLVMValueRef aref;
+  Values puts, gets, releases;
+  unsigned depth, slots, barriers;
+  bool gathered, multicast, read_by_threads;
+  bool lone_producer; // the kernel gathers nothing, so one thread runs the role
+  Cursor put, get, release;
+  LLVMValueRef borrowed;
+} Ring;
+
+static Cursor new_cursor(Kernel *k, unsigned parity) {
+  return (Cursor){ir_variable(k, ir_i32(k, 0), "slot"), ir_variable(k, ir_i32(k, parity), "parity")};
+}
+
+static void note_put(Kernel *k, Ring *ring, LLVMValueRef put) {
+  LIST_PUSH(k->arena, ring->puts, put);
+  Values tiles = ir_arguments(k, put, 1);
+  LIST_EACH (tile, tiles) {
+    ring->gathered = ring->gathered || op_of(tile) == OP_GATHER;
+    ring->multicast = ring->multicast || op_of(tile) == OP_MULTICAST;
+  }
+}
+
+static void note_get(Kernel *k, Ring *ring, LLVMValueRef get) {
+  LIST_PUSH(k->arena, ring->gets, get);
+  Values tiles = ir_users(k, get);
+  LIST_EACH (tile, tiles) {
+    Values readers = ir_users(k, tile);
+    LIST_EACH (reader, readers) ring->read_by_threads = ring->read_by_threads || !op_is_dot(reader);
+  }
+}
+
+static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
+  ir_before(k, aref);
+  Ring ring = {.aref = aref,
+               .depth = aref_depth(aref),
+               .slots = ir_number_attribute(k, aref, SLOTS_ATTRIBUTE),
+               .barriers = ir_number_attribute(k, aref, BARRIERS_ATTRIBUTE),
+               .lone_producer = !op_find(k, OP_GATHER),
+               .put = new_cursor(k, 1), // every slot starts empty
+               .get = new_cursor(k, 0),
+               .release = new_cursor(k, 0),
+               .borrowed = ir_variable(k, ir_i32(k, 0), "borrowed")};
+  Values users = ir_users(k, aref);
+  LIST_EACH (user, users) {
+    if (op_of(user) == OP_AREF_PUT)
+      note_put(k, &ring, user);
+    else if (op_of(user) == OP_AREF_GET)
+      note_get(k, &ring, user);
+    else
+      LIST_PUSH(k->arena, ring.releases, user);
+  }
+  return ring;
+}
+
+static void advance(Kernel *k, const Ring *ring, Cursor cursor) {
+  LLVMValueRef next = ir_plus(k, ir_read(k, cursor.slot), 1), wraps = ir_is(k, next, ring->depth);
+  if (ring->depth == 1) wraps = ir_i1(k, true);
+  LLVMValueRef flip = LLVMBuildZExt(k->builder, wraps, ir_int(k, 32), "");
+  LLVMBuildStore(k->builder, ir_select(k, wraps, ir_i32(k, 0), next), cursor.slot);
+  LLVMBuildStore(k->builder, LLVMBuildXor(k->builder, ir_read(k, cursor.parity), flip, ""), cursor.parity);
+}
+
+static LLVMValueRef full_barrier(Kernel *k, const Ring *ring, LLVMValueRef slot) {
+  return ir_add(k, ptx_shared_address(k, ring->barriers), ir_times(k, slot, MBARRIER_BYTES));
+}
+
+static LLVMValueRef empty_barrier(Kernel *k, const Ring *ring, LLVMValueRef slot) {
+  return full_barrier(k, ring, ir_plus(k, slot, ring->depth));
+}
+
+static unsigned slot_size(const Ring *ring) { return slot_offset(ring->aref, aref_tile_count(ring->aref)); }
+
+static LLVMValueRef tile_address(Kernel *k, const Ring *ring, LLVMValueRef slot, unsigned tile) {
+  return ir_add(k, ptx_shared_address(k, ring->slots + slot_offset(ring->aref, tile)),
+                ir_times(k, slot, slot_size(ring)));
+}
+
+// wgmma is done with a slot for its whole warp group at once, but threads read it warp by warp.
+static unsigned threads_a_release(const Ring *ring) {
+  return ring->read_by_threads ? WARP_THREADS : GROUP_THREADS;
+}
+
+static LLVMValueRef blocks_sharing(Kernel *k, const Ring *ring) {
+  return ring->multicast ? ptx_special(k, "cluster.nctarank") : ir_i32(k, 1);
+}
+
+static void initialise(Kernel *k, const Ring *ring) {
+  ptx_comment(k, arena_printf(k->arena, "tawa.aref name=%s depth=%u data=%u slot_bytes=%u full=%u empty=%u",
+                              ir_stem(k, ring->aref), ring->depth, ring->slots, slot_size(ring),
+                              ring->barriers, ring->barriers + ring->depth * MBARRIER_BYTES));
+  LLVMValueRef releases =
+      ir_times(k, blocks_sharing(k, ring), consumer_count(k) * GROUP_THREADS / threads_a_release(ring));
+  for (unsigned slot = 0; slot < ring->depth; slot++) {
+    ptx_mbarrier_init(k, full_barrier(k, ring, ir_i32(k, slot)),
+                      ir_i32(k, ring->gathered ? GROUP_THREADS : 1));
+    ptx_mbarrier_init(k, empty_barrier(k, ring, ir_i32(k, slot)), releases);
+  }
+}
+
+static LLVMValueRef is_first_thread(Kernel *k) { return ir_is(k, ptx_special(k, "tid.x"), 0); }
+
+// Under which a thread takes part in the producer's side of the ring.
+static LLVMValueRef puts_into(Kernel *k, const Ring *ring) {
+  return ring->lone_producer || ring->gathered ? ir_i1(k, true) : is_first_thread(k);
+}
+
+static LLVMValueRef take_empty_slot(Kernel *k, const Ring *ring) {
+  LLVMValueRef slot = ir_read(k, ring->put.slot);
+  ptx_mbarrier_wait(k, empty_barrier(k, ring, slot), ir_read(k, ring->put.parity));
+  advance(k, ring, ring->put);
+  return slot;
+}
+
+static void lower_put(Kernel *k, const Ring *ring, LLVMValueRef put) {
+  Values tiles = ir_arguments(k, put, 1);
+  ir_before(k, put);
+  Branch takes_part = ir_if(k, puts_into(k, ring));
+  LLVMValueRef slot = take_empty_slot(k, ring), full = full_barrier(k, ring, slot);
+  unsigned tma_bytes = 0;
+  for (unsigned i = 0; i < tiles.count; i++) {
+    if (op_of(tiles.items[i]) == OP_GATHER)
+      fill_by_threads(k, tiles.items[i], tile_address(k, ring, slot, i));
+    else
+      tma_bytes += shape_bytes(shape_of(tiles.items[i]));
+  }
+  if (ring->gathered) ptx_fence_proxy_async(k);
+
+  Branch issues = ir_if(k, ring->gathered && tma_bytes ? is_first_thread(k) : ir_i1(k, tma_bytes != 0));
+  ptx_mbarrier_arrive_expect(k, full, tma_bytes);
+  for (unsigned i = 0; i < tiles.count; i++)
+    if (op_of(tiles.items[i]) != OP_GATHER)
+      fill_by_tma(k, tiles.items[i], tile_address(k, ring, slot, i), full);
+  if (ring->gathered) {
+    ir_else(k, issues);
+    ptx_mbarrier_arrive(k, full);
+  }
+  ir_end_if(k, takes_part);
+  LLVMInstructionEraseFromParent(put);
+  ir_erase_all(tiles);
+}
+
+static void count_borrowed(Kernel *k, const Ring *ring, int change) {
+  LLVMBuildStore(k->builder, ir_plus(k, ir_read(k, ring->borrowed), change), ring->borrowed);
+}
+
+static void lower_get(Kernel *k, const Ring *ring, LLVMValueRef get) {
+  ir_before(k, get);
+  LLVMValueRef slot = ir_read(k, ring->get.slot);
+  ptx_mbarrier_wait(k, full_barrier(k, ring, slot), ir_read(k, ring->get.parity));
+  advance(k, ring, ring->get);
+  count_borrowed(k, ring, 1);
+  Values tiles = ir_users(k, get);
+  LIST_EACH (tile, tiles) {
+    LLVMValueRef address = tile_address(k, ring, slot, LLVMGetIndices(tile)[0]);
+    ir_replace(tile, op_build(k, OP_SHARED_AT, LLVMTypeOf(tile), VALUES(address)));
+  }
+  LLVMInstructionEraseFromParent(get);
+}
+
+static void release_oldest(Kernel *k, const Ring *ring) {
+  LLVMValueRef empty = empty_barrier(k, ring, ir_read(k, ring->release.slot));
+  advance(k, ring, ring->release);
+  count_borrowed(k, ring, -1);
+  if (ring->read_by_threads) {
+    ptx_fence_proxy_async(k);
+    ptx_warp_sync(k);
+  }
+  // Thread i tells block i, since every block of the cluster writes into this one's slot.
+  LLVMValueRef thread = ir_modulo(k, ptx_special(k, "tid.x"), threads_a_release(ring));
+  Branch tells = ir_if(k, ir_less(k, thread, blocks_sharing(k, ring)));
+  if (ring->multicast)
+    ptx_mbarrier_arrive_in(k, empty, thread);
+  else
+    ptx_mbarrier_arrive(k, empty);
+  ir_end_if(k, tells);
+}
+
+static void lower_consumed(Kernel *k, const Ring *ring, LLVMValueRef consumed, const Borrowed *borrowed) {
+  ir_before(k, consumed);
+  unsigned keep = ir_constant_operand(consumed, 1);
+  for (unsigned count = borrowed->most; count > keep; count--) {
+    LLVMValueRef due =
+        count <= borrowed->least ? ir_i1(k, true) : ir_is(k, ir_read(k, ring->borrowed), count);
+    Branch branch = ir_if(k, due);
+    release_oldest(k, ring);
+    ir_end_if(k, branch);
+  }
+  LLVMInstructionEraseFromParent(consumed);
+}
+
+// A block must outlive the arrivals that the others of its cluster send it.
+static void await_last_releases(Kernel *k, const Ring *ring, LLVMValueRef exit) {
+  ir_before(k, exit);
+  Branch takes_part = ir_if(k, puts_into(k, ring));
+  for (unsigned slot = 0; slot < ring->depth; slot++) take_empty_slot(k, ring);
+  ir_end_if(k, takes_part);
+}
+
+static void lower_ring(Kernel *k, const Ring *ring, const Protocol *protocol) {
+  LIST_EACH (put, ring->puts) lower_put(k, ring, put);
+  LIST_EACH (get, ring->gets) lower_get(k, ring, get);
+  LIST_EACH (consumed, ring->releases)
+    lower_consumed(k, ring, consumed, map_get(&protocol->borrowed, consumed));
+  Values exits = ring->multicast ? role_exits(k, OP_PRODUCER) : (Values){0};
+  LIST_EACH (exit, exits) await_last_releases(k, ring, exit);
+  LLVMInstructionEraseFromParent(ring->aref);
+}
+
+static void retire_idle_producers(Kernel *k) {
+  LLVMValueRef marker = op_find(k, OP_PRODUCER);
+  ir_after(k, marker);
+  LLVMValueRef works = ir_and(k, ir_is(k, ptx_warp(k), 0), ptx_elect(k));
+  ir_if(k, LLVMBuildNot(k->builder, works, "idle"));
+  LLVMValueRef onward = LLVMGetBasicBlockTerminator(LLVMGetInsertBlock(k->builder));
+  LLVMBuildRetVoid(k->builder);
+  LLVMInstructionEraseFromParent(onward);
+}
+
+bool lower_arefs(Kernel *k) {
+  Values arefs = ops_in(k, OP_AREF_CREATE);
+  if (!arefs.count) return false;
+  if (!ops_expect(k, is_allocated(k), "tawa-lower-arefs", "after tawa-allocate")) return false;
+  Protocol protocol = protocol_trace(k);
+  LIST(Ring) rings = {0};
+  LIST_EACH (aref, arefs) LIST_PUSH(k->arena, rings, describe_ring(k, aref));
+
+  ir_before(k, op_find(k, OP_IS_PRODUCER));
+  Branch first = ir_if(k, is_first_thread(k));
+  LIST_EACH (ring, rings) initialise(k, &ring);
+  ptx_fence_mbarrier_init(k);
+  ir_end_if(k, first);
+  if (op_find(k, OP_CLUSTER))
+    ptx_cluster_sync(k);
+  else
+    ptx_block_sync(k);
+
+  LIST_EACH (ring, rings) lower_ring(k, &ring, &protocol);
+  if (rings.items[0].lone_producer) retire_idle_producers(k);
+  cfg_promote_allocas(k->function);
+  return true;
+}

@@ -1,0 +1,91 @@
+// Products of tiles, as runs of wgmma: one for each block of 64 rows that a warp group owns.
+#include "intrinsics/wgmma.h"
+#include "passes/lower/fragments.h"
+#include "passes/lower/panels.h"
+
+// Where wgmma's i-th accumulator register of a block lies in the fragment.
+static LLVMValueRef *accumulator_at(const Fragment *sum, unsigned block, unsigned i) {
+  return element_at(sum, 2 * block + i / 2 % 2, i / 4 * 2 + i % 2);
+}
+
+static unsigned step_length(Shape factor) { return MMA_STEP_BYTES / ir_bytes(factor.element); }
+
+// A descriptor for each step along the sum, from the factor's row or column `first` on.
+static Values describe_steps(Kernel *k, LLVMValueRef factor, bool mn_major, LLVMValueRef first) {
+  Shape shape = shape_of(factor);
+  unsigned width = panel_row_bytes(shape), length = mn_major ? shape.rows : shape.columns;
+  LLVMValueRef skipped = ir_times(k, first, mn_major ? panel_bytes(shape) / panel_columns(shape) : width);
+  LLVMValueRef start = ptx_wgmma_descriptor(k, ir_add(k, LLVMGetOperand(factor, 0), skipped), width,
+                                            mn_major ? panel_bytes(shape) : SWIZZLE_UNIT_BYTES);
+  Values steps = {0};
+  for (unsigned at = 0; at < length; at += step_length(shape)) {
+    unsigned bytes = at * ir_bytes(shape.element);
+    unsigned offset = mn_major ? at * width : bytes / width * panel_bytes(shape) + bytes % width;
+    LIST_PUSH(k->arena, steps, ptx_wgmma_advance(k, start, offset));
+  }
+  return steps;
+}
+
+// The layout of an accumulator, rounded and paired, is the one that wgmma asks of a first factor.
+static Values pack_steps(Kernel *k, const Fragment *factor, unsigned block) {
+  Values registers = {0};
+  for (unsigned column = 0; column < factor->columns; column += 2)
+    for (unsigned row = 2 * block; row < 2 * block + 2; row++)
+      LIST_PUSH(k->arena, registers, packed_at(k, factor, row, column));
+  ptx_pin(k, registers.items, registers.count);
+  return registers;
+}
+
+static bool is_zero(LLVMValueRef tile) {
+  if (op_of(tile) != OP_SPLAT) return false;
+  LLVMValueRef scalar = LLVMGetOperand(tile, 0);
+  return scalar == LLVMConstNull(LLVMTypeOf(scalar));
+}
+
+static Wgmma prepare_block(Lowering *l, LLVMValueRef dot, unsigned block) {
+  Kernel *k = l->k;
+  LLVMValueRef a = LLVMGetOperand(dot, DOT_A), b = LLVMGetOperand(dot, DOT_B);
+  Wgmma run = {.element = shape_of(b).element,
+               .columns = shape_of(dot).columns,
+               .a_mn_major = ir_constant_operand(dot, DOT_A_TRANSPOSED),
+               .b_mn_major = !ir_constant_operand(dot, DOT_B_TRANSPOSED),
+               .overwrite = is_zero(LLVMGetOperand(dot, DOT_SUM))};
+  run.a = value_kind(a) == KIND_TILE
+              ? pack_steps(k, fragment_of(l, a), block)
+              : describe_steps(k, a, run.a_mn_major, ir_plus(k, l->group_row, (int64_t)block * MMA_ROWS));
+  run.b = describe_steps(k, b, run.b_mn_major, ir_i32(k, 0));
+  return run;
+}
+
+static Fragment *copy_fragment(Lowering *l, LLVMValueRef to, LLVMValueRef from, bool pinned) {
+  const Fragment *source = fragment_of(l, from);
+  Fragment *copy = new_fragment(l, to);
+  unsigned count = copy->rows * copy->columns;
+  for (unsigned i = 0; i < count; i++) copy->elements[i] = source->elements[i];
+  if (pinned) ptx_pin(l->k, copy->elements, count);
+  return copy;
+}
+
+void start_dot(Lowering *l, LLVMValueRef dot) {
+  Kernel *k = l->k;
+  LLVMValueRef initial = LLVMGetOperand(dot, DOT_SUM);
+  // What threads computed must be in its registers before the fence.
+  bool computed = !is_zero(initial) && !LLVMIsAPHINode(initial) && op_of(initial) != OP_DOT_START;
+  Fragment *sum = copy_fragment(l, dot, initial, computed);
+  unsigned blocks = sum->rows / 2, count = 2 * sum->columns;
+  Wgmma *runs = ARENA_NEW(k->arena, Wgmma, blocks);
+  for (unsigned block = 0; block < blocks; block++) runs[block] = prepare_block(l, dot, block);
+
+  ptx_wgmma_fence(k);
+  LLVMValueRef *registers = ARENA_NEW(k->arena, LLVMValueRef, count);
+  for (unsigned block = 0; block < blocks; block++) {
+    for (unsigned i = 0; i < count; i++) registers[i] = *accumulator_at(sum, block, i);
+    ptx_wgmma(k, &runs[block], registers);
+    for (unsigned i = 0; i < count; i++) *accumulator_at(sum, block, i) = registers[i];
+  }
+  ptx_wgmma_commit(k);
+}
+
+void finish_dot(Lowering *l, LLVMValueRef result, LLVMValueRef product) {
+  copy_fragment(l, result, product, true);
+}

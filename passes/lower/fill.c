@@ -1,0 +1,107 @@
+#include "passes/lower/fill.h"
+
+#include "intrinsics/thread.h"
+#include "intrinsics/tma.h"
+#include "passes/lower/lower.h"
+#include "passes/lower/panels.h"
+#include "passes/tile/view.h"
+
+enum { GATHER_SCALAR_REGISTERS = 40, REGISTERS_A_PAIR = 6, MOST_PAIRS_IN_FLIGHT = 16 };
+
+// A tile moves as boxes: each panel, cut into bands of rows where it is too tall or blocks must share it.
+typedef struct Boxes {
+  LLVMValueRef map, address, barrier;
+  Values origin;
+  Shape shape;
+  unsigned bands, count;
+} Boxes;
+
+static Boxes cut_into_boxes(Kernel *k, LLVMValueRef load, unsigned sharers) {
+  Boxes boxes = {.origin = ir_arguments(k, load, 1), .shape = shape_of(load), .bands = 1};
+  unsigned panels = boxes.shape.columns / panel_columns(boxes.shape), rows = boxes.shape.rows;
+  while (rows / boxes.bands > TMA_MAX_BOX || rows % (boxes.bands * SWIZZLE_ROWS) ||
+         panels * boxes.bands % sharers)
+    boxes.bands++;
+  boxes.count = panels * boxes.bands;
+
+  LLVMValueRef view = LLVMGetOperand(load, 0);
+  op_require(k, view_suits_tma(k, view),
+             arena_printf(k->arena, "%s is not empty, and its start and strides are multiples of 16 bytes",
+                          ir_stem(k, view)));
+  boxes.map = panel_tensor_map(k, view, ir_i1(k, true), boxes.shape, rows / boxes.bands);
+  return boxes;
+}
+
+static void load_box(Kernel *k, const Boxes *boxes, LLVMValueRef index, LLVMValueRef block_mask) {
+  LLVMValueRef row = ir_times(k, ir_modulo(k, index, boxes->bands), boxes->shape.rows / boxes->bands);
+  LLVMValueRef column = ir_times(k, ir_over(k, index, boxes->bands), panel_columns(boxes->shape));
+  LLVMValueRef address =
+      ir_add(k, boxes->address, ir_times(k, index, panel_bytes(boxes->shape) / boxes->bands));
+  ptx_tma_load(k, (TmaBox){boxes->map, address, box_coordinates(k, boxes->origin, row, column)},
+               boxes->barrier, block_mask);
+}
+
+// The cluster's size is known only at launch, so there is a branch for each that it may have.
+static void load_share(Kernel *k, const Boxes *boxes, unsigned blocks) {
+  if (blocks == 1) {
+    for (unsigned i = 0; i < boxes->count; i++) load_box(k, boxes, ir_i32(k, i), NULL);
+    return;
+  }
+  Branch branch = ir_if(k, ir_is(k, ptx_special(k, "cluster.nctarank"), blocks));
+  unsigned share = boxes->count / blocks;
+  LLVMValueRef first = ir_times(k, ptx_special(k, "cluster.ctarank"), share);
+  for (unsigned i = 0; i < share; i++) load_box(k, boxes, ir_plus(k, first, i), ir_i32(k, (1 << blocks) - 1));
+  ir_else(k, branch);
+  load_share(k, boxes, blocks / 2);
+  ir_end_if(k, branch);
+}
+
+void fill_by_tma(Kernel *k, LLVMValueRef load, LLVMValueRef address, LLVMValueRef barrier) {
+  unsigned sharers = op_of(load) == OP_MULTICAST ? ir_constant_operand(op_find(k, OP_CLUSTER), 1) : 1;
+  Boxes boxes = cut_into_boxes(k, load, sharers);
+  boxes.address = address;
+  boxes.barrier = barrier;
+  load_share(k, &boxes, sharers);
+}
+
+// Loads hide each other's latency, as far as the producer's registers go.
+static unsigned pairs_in_flight(Kernel *k, unsigned pairs) {
+  unsigned registers = ir_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE);
+  unsigned batch = MOST_PAIRS_IN_FLIGHT;
+  while (batch > 1 && (pairs % batch || GATHER_SCALAR_REGISTERS + batch * REGISTERS_A_PAIR > registers))
+    batch--;
+  return batch;
+}
+
+static LLVMValueRef gather_pair(Kernel *k, LLVMValueRef gather, LLVMValueRef row, LLVMValueRef column) {
+  LLVMValueRef elements[2];
+  for (unsigned i = 0; i < 2; i++) {
+    Values arguments = {0}, scalars = ir_arguments(k, gather, 1);
+    LIST_PUSH(k->arena, arguments, row);
+    LIST_PUSH(k->arena, arguments, ir_plus(k, column, i));
+    LIST_EACH (scalar, scalars) LIST_PUSH(k->arena, arguments, scalar);
+    elements[i] = ir_call(k, LLVMGetOperand(gather, 0), arguments.items, arguments.count);
+  }
+  return make_pair(k, elements[0], elements[1]);
+}
+
+// The threads sweep each panel from top to bottom, a pair of columns each, so that their loads coalesce.
+void fill_by_threads(Kernel *k, LLVMValueRef gather, LLVMValueRef address) {
+  Shape shape = shape_of(gather);
+  unsigned across = panel_columns(shape) / 2, down = GROUP_THREADS / across;
+  unsigned batch = pairs_in_flight(k, shape.rows / down);
+  LLVMValueRef thread = ir_modulo(k, ptx_special(k, "tid.x"), GROUP_THREADS);
+  Loop panels = ir_loop(k, ir_i32(k, 0), ir_i32(k, shape.columns), ir_i32(k, panel_columns(shape)), "panel");
+  Loop bands = ir_loop(k, ir_i32(k, 0), ir_i32(k, shape.rows), ir_i32(k, (int64_t)batch * down), "band");
+  LLVMValueRef column = ir_add(k, panels.index, ir_times(k, ir_modulo(k, thread, across), 2));
+  LLVMValueRef top = ir_add(k, bands.index, ir_over(k, thread, across));
+  LLVMValueRef rows[MOST_PAIRS_IN_FLIGHT], pairs[MOST_PAIRS_IN_FLIGHT];
+  for (unsigned i = 0; i < batch; i++) {
+    rows[i] = ir_plus(k, top, (int64_t)i * down);
+    pairs[i] = gather_pair(k, gather, rows[i], column);
+  }
+  for (unsigned i = 0; i < batch; i++)
+    store_pair(k, pairs[i], element_address(k, shape, address, rows[i], column));
+  ir_end_loop(k, &bands, NULL);
+  ir_end_loop(k, &panels, NULL);
+}

@@ -1,0 +1,12 @@
+// The producer's code that brings one tile into a slot.
+#ifndef TAWA_LOWER_FILL_H
+#define TAWA_LOWER_FILL_H
+
+#include "passes/tile/ops.h"
+
+// For one thread. Every byte of the tile, clipped or not, counts towards the barrier.
+void fill_by_tma(Kernel *k, LLVMValueRef load, LLVMValueRef address, LLVMValueRef barrier);
+// For the whole warp group.
+void fill_by_threads(Kernel *k, LLVMValueRef gather, LLVMValueRef address);
+
+#endif

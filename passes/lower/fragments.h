@@ -1,0 +1,43 @@
+// A tile in registers, as one consumer thread holds it: in the layout of wgmma's accumulator.
+#ifndef TAWA_LOWER_FRAGMENTS_H
+#define TAWA_LOWER_FRAGMENTS_H
+
+#include "passes/lower/lower.h"
+#include "passes/support/map.h"
+
+// A thread has two rows, 8 apart, of each block of 64 that its warp group owns, and two neighbouring columns
+// of every 8. A side of length 1 is held by all.
+typedef struct Fragment {
+  unsigned rows, columns;
+  LLVMValueRef *elements; // row by row
+} Fragment;
+
+typedef struct Lowering {
+  Kernel *k;
+  unsigned consumers;
+  LLVMValueRef lane, warp;          // the warp counts from the first consumer's
+  LLVMValueRef group_row, warp_row; // the first that each owns
+  Map fragments;                    // from each tile to its Fragment
+} Lowering;
+
+Fragment *new_fragment(Lowering *l, LLVMValueRef tile);
+Fragment *fragment_of(Lowering *l, LLVMValueRef tile);
+// Broadcasts along a side of length 1.
+LLVMValueRef *element_at(const Fragment *fragment, unsigned row, unsigned column);
+// The i32 register that holds 16-bit elements `column` and `column + 1`.
+LLVMValueRef packed_at(Kernel *k, const Fragment *fragment, unsigned row, unsigned column);
+
+// Where a fragment's row or column lies in the tile, as an i32.
+LLVMValueRef tile_row(Lowering *l, unsigned row);
+LLVMValueRef tile_column(Lowering *l, unsigned column);
+
+void lower_splat(Lowering *l, LLVMValueRef splat);
+void lower_map(Lowering *l, LLVMValueRef map);
+void lower_convert(Lowering *l, LLVMValueRef convert);
+void lower_reduce(Lowering *l, LLVMValueRef reduce);
+void start_dot(Lowering *l, LLVMValueRef dot);
+// Gives `result` the elements of a product that has been waited for.
+void finish_dot(Lowering *l, LLVMValueRef result, LLVMValueRef product);
+void lower_store(Lowering *l, LLVMValueRef store);
+
+#endif

@@ -1,0 +1,26 @@
+// The passes that turn roles, arefs and tiles into Hopper's instructions.
+#ifndef TAWA_LOWER_H
+#define TAWA_LOWER_H
+
+#include "passes/tile/budget.h"
+
+PassFunction allocate, lower_arefs, lower_tiles, lower_roles, lower_launch;
+
+// What tawa-allocate leaves on the function...
+#define SHARED_BYTES_ATTRIBUTE "tawa-shared-bytes"
+#define STAGING_ATTRIBUTE "tawa-staging"
+#define STAGING_BUFFERS_ATTRIBUTE "tawa-staging-buffers"
+#define PRODUCER_REGISTERS_ATTRIBUTE "tawa-producer-registers"
+#define CONSUMER_REGISTERS_ATTRIBUTE "tawa-consumer-registers"
+// ...and on each aref.create: the offsets of its slots, and of its full barriers, which its empty ones
+// follow.
+#define SLOTS_ATTRIBUTE "tawa-slots"
+#define BARRIERS_ATTRIBUTE "tawa-barriers"
+
+// The offset in a slot of one of its tiles, or with the count of tiles, the slot's size.
+unsigned slot_offset(LLVMValueRef aref, unsigned tile);
+bool is_allocated(Kernel *k);
+// The returns of the role that starts at this marker.
+Values role_exits(Kernel *k, TileOp marker);
+
+#endif

@@ -1,0 +1,134 @@
+// Stores a tile. Each warp passes its 16 rows, a panel at a time, through staging buffers of its own, so
+// warps never wait for each other. TMA writes the panel out where it can, and the warp's threads where it
+// cannot.
+#include "intrinsics/thread.h"
+#include "intrinsics/tma.h"
+#include "intrinsics/wgmma.h"
+#include "passes/lower/fragments.h"
+#include "passes/lower/panels.h"
+#include "passes/tile/view.h"
+
+enum { COPIES_IN_FLIGHT = 4 };
+
+typedef struct Staging {
+  Lowering *l;
+  LLVMValueRef view, map, by_tma;
+  Values origin;
+  Shape panel;
+} Staging;
+
+static void stage_by_stmatrix(const Staging *s, const Fragment *tile, unsigned row, unsigned first,
+                              LLVMValueRef buffer) {
+  Kernel *k = s->l->k;
+  LLVMValueRef lane_row = ir_modulo(k, s->l->lane, MMA_WARP_ROWS);
+  LLVMValueRef lane_column = ir_times(k, ir_over(k, s->l->lane, MMA_WARP_ROWS), 8);
+  for (unsigned column = 0; column < s->panel.columns; column += 16) {
+    LLVMValueRef fragments[4];
+    for (unsigned i = 0; i < 4; i++)
+      fragments[i] = packed_at(k, tile, row + i % 2, first + column / 4 + i / 2 * 2);
+    ptx_stmatrix(k, element_address(k, s->panel, buffer, lane_row, ir_plus(k, lane_column, column)),
+                 fragments);
+  }
+}
+
+static void stage_by_pairs(const Staging *s, const Fragment *tile, unsigned row, unsigned first,
+                           LLVMValueRef buffer) {
+  Kernel *k = s->l->k;
+  for (unsigned column = 0; column < thread_columns(s->panel); column += 2)
+    for (unsigned i = 0; i < 2; i++) {
+      LLVMValueRef pair = make_pair(k, *element_at(tile, row + i, first + column),
+                                    *element_at(tile, row + i, first + column + 1));
+      LLVMValueRef lane_row = ir_plus(k, ir_over(k, s->l->lane, 4), 8 * (int64_t)i);
+      store_pair(k, pair, element_address(k, s->panel, buffer, lane_row, tile_column(s->l, column)));
+    }
+}
+
+// Writes the element at an i32 row and column of the tile, if that lies inside the view.
+static void write_element(const Staging *s, LLVMValueRef element, LLVMValueRef row, LLVMValueRef column) {
+  Kernel *k = s->l->k;
+  LLVMValueRef offset = ir_i64(k, 0), inside = ir_i1(k, true);
+  for (unsigned i = 0; i < s->origin.count; i++) {
+    LLVMValueRef at = s->origin.items[i];
+    if (i + 2 >= s->origin.count)
+      at = ir_add(k, at, ir_resize(k, i + 2 == s->origin.count ? row : column, 64));
+    LLVMValueRef extent = ir_max(k, view_extent(s->view, i), ir_i64(k, 0));
+    inside = ir_and(k, inside, LLVMBuildICmp(k->builder, LLVMIntULT, at, extent, ""));
+    offset = ir_add(k, offset, ir_mul(k, at, view_stride(s->view, i)));
+  }
+  Branch branch = ir_if(k, inside);
+  LLVMBuildStore(k->builder, element,
+                 LLVMBuildGEP2(k->builder, s->panel.element, view_base(s->view), &offset, 1, ""));
+  ir_end_if(k, branch);
+}
+
+static void write_by_threads(const Staging *s, LLVMValueRef buffer, LLVMValueRef top, unsigned left) {
+  Kernel *k = s->l->k;
+  Loop loop = ir_loop(k, ir_i32(k, 0), ir_i32(k, (int64_t)s->panel.rows * s->panel.columns),
+                      ir_i32(k, (int64_t)COPIES_IN_FLIGHT * WARP_THREADS), "copy");
+  LLVMValueRef rows[COPIES_IN_FLIGHT], columns[COPIES_IN_FLIGHT], elements[COPIES_IN_FLIGHT];
+  for (unsigned i = 0; i < COPIES_IN_FLIGHT; i++) {
+    LLVMValueRef at = ir_plus(k, ir_add(k, loop.index, s->l->lane), (int64_t)i * WARP_THREADS);
+    rows[i] = ir_over(k, at, s->panel.columns);
+    columns[i] = ir_modulo(k, at, s->panel.columns);
+    LLVMValueRef address = element_address(k, s->panel, buffer, rows[i], columns[i]);
+    elements[i] = LLVMBuildLoad2(k->builder, s->panel.element, ir_pointer_at(k, address, SHARED_SPACE), "");
+  }
+  for (unsigned i = 0; i < COPIES_IN_FLIGHT; i++)
+    write_element(s, elements[i], ir_add(k, top, rows[i]), ir_plus(k, columns[i], left));
+  ir_end_loop(k, &loop, NULL);
+}
+
+static void write_panel(const Staging *s, LLVMValueRef buffer, LLVMValueRef top, unsigned left) {
+  Kernel *k = s->l->k;
+  ptx_fence_proxy_async(k);
+  ptx_warp_sync(k);
+  Branch by_tma = ir_if(k, s->by_tma);
+  Branch issues = ir_if(k, ptx_elect(k));
+  ptx_tma_store(k, (TmaBox){s->map, buffer, box_coordinates(k, s->origin, top, ir_i32(k, left))});
+  ptx_tma_store_commit(k);
+  ir_end_if(k, issues);
+  ir_else(k, by_tma);
+  write_by_threads(s, buffer, top, left);
+  ir_end_if(k, by_tma);
+}
+
+// TMA clips columns only in whole units of 16 bytes, and takes no negative coordinate for a store.
+static LLVMValueRef tma_clips_exactly(Kernel *k, LLVMValueRef view, Values origin, Shape shape) {
+  LLVMValueRef width = view_extent(view, origin.count - 1), left = origin.items[origin.count - 1];
+  unsigned unit = TMA_ALIGNMENT / ir_bytes(shape.element);
+  LLVMValueRef exact = ir_or(k, ir_is(k, ir_modulo(k, width, unit), 0),
+                             ir_less(k, ir_plus(k, left, shape.columns - 1), width));
+  exact = ir_and(k, exact, ir_is(k, ir_modulo(k, left, unit), 0));
+  LIST_EACH (coordinate, origin)
+    exact = ir_and(k, exact, ir_between(k, coordinate, 0, INT32_MAX - shape.rows - shape.columns));
+  return exact;
+}
+
+void lower_store(Lowering *l, LLVMValueRef store) {
+  Kernel *k = l->k;
+  Shape shape = shape_of(LLVMGetOperand(store, 1));
+  const Fragment *tile = fragment_of(l, LLVMGetOperand(store, 1));
+  Staging s = {l, LLVMGetOperand(store, 0), .origin = ir_arguments(k, store, 2),
+               .panel = {shape.element, MMA_WARP_ROWS, panel_columns(shape)}};
+  LLVMValueRef usable = view_suits_tma(k, s.view);
+  s.map = panel_tensor_map(k, s.view, usable, s.panel, MMA_WARP_ROWS);
+  s.by_tma = ir_and(k, usable, tma_clips_exactly(k, s.view, s.origin, shape));
+
+  unsigned buffers = ir_number_attribute(k, k->function, STAGING_BUFFERS_ATTRIBUTE), count = 0;
+  LLVMValueRef own = ir_add(k, ptx_shared_address(k, ir_number_attribute(k, k->function, STAGING_ATTRIBUTE)),
+                            ir_times(k, l->warp, (int64_t)buffers * STAGING_BUFFER_BYTES));
+  for (unsigned row = 0; row < tile->rows; row += 2)
+    for (unsigned left = 0; left < shape.columns; left += s.panel.columns, count++) {
+      // The last tile's stores may have used any buffer, but are long done.
+      if (!count || count >= buffers) {
+        ptx_tma_store_wait(k, count ? buffers - 1 : 0);
+        ptx_warp_sync(k);
+      }
+      LLVMValueRef buffer = ir_plus(k, own, (int64_t)(count % buffers) * STAGING_BUFFER_BYTES);
+      if (ir_bytes(shape.element) == 2)
+        stage_by_stmatrix(&s, tile, row, left / 4, buffer);
+      else
+        stage_by_pairs(&s, tile, row, left / 4, buffer);
+      write_panel(&s, buffer, ir_plus(k, l->warp_row, (int64_t)row / 2 * MMA_ROWS), left);
+    }
+}

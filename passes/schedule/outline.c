@@ -1,0 +1,141 @@
+#include "passes/schedule/outline.h"
+
+// An element's function, with the operands that its operation hands it.
+typedef struct Outline {
+  Scope *outer;
+  Extent extent;
+  ExprList captured;
+  Values operands; // the function, then a value for each captured expression, then the sides' bounds
+  Map seen;
+  Kernel k; // for the function's own body
+  Scope scope;
+  LLVMValueRef inside; // whether the position is within both ranges
+} Outline;
+
+static bool is_uniform(const Outline *o, Expr *e) {
+  for (unsigned i = 0; i < e->free.count; i++) {
+    Expr *variable = e->free.items[i];
+    if (variable == o->extent.rows.variable || variable == o->extent.columns.variable ||
+        !scope_find(o->outer, variable))
+      return false;
+  }
+  return true;
+}
+
+// What is the same all over the tile is computed once, outside, unless it is a load that a loop may skip.
+static void capture(Outline *o, Expr *e, bool in_loop) {
+  Arena *arena = o->outer->k->arena;
+  if (e->kind == EXPR_CONSTANT || map_get(&o->seen, e)) return;
+  map_put(arena, &o->seen, e, e);
+  LLVMValueRef value = scope_find(o->outer, e);
+  bool is_value = e->kind != EXPR_FOLD && e->kind != EXPR_STATE;
+  if (!value && is_value && is_uniform(o, e) && !(in_loop && e->reads_memory))
+    value = scalar_value(o->outer, e);
+  if (value) {
+    LIST_PUSH(arena, o->captured, e);
+    LIST_PUSH(arena, o->operands, value);
+    return;
+  }
+  for (unsigned i = 0; i < e->count; i++)
+    capture(o, e->operands[i], in_loop || e->kind == EXPR_REDUCE || e->kind == EXPR_FOLD);
+}
+
+static Outline *start_outline(Scope *outer, Extent extent) {
+  Outline *o = ARENA_NEW(outer->k->arena, Outline, 1);
+  *o = (Outline){.outer = outer, .extent = extent, .k = *outer->k};
+  LIST_PUSH(o->k.arena, o->operands, NULL);
+  return o;
+}
+
+static LLVMValueRef declare(Outline *o, const char *purpose, LLVMTypeRef result) {
+  Kernel *k = &o->k;
+  unsigned count = o->operands.count + 1;
+  LLVMTypeRef *types = ARENA_NEW(k->arena, LLVMTypeRef, count);
+  types[0] = types[1] = ir_int(k, 32);
+  for (unsigned i = 2; i < count; i++) {
+    LLVMValueRef operand = o->operands.items[i - 1];
+    types[i] = value_kind(operand) ? shape_of(operand).element : LLVMTypeOf(operand);
+  }
+  LLVMValueRef function = LLVMAddFunction(k->module, purpose, LLVMFunctionType(result, types, count, false));
+  LLVMSetLinkage(function, LLVMInternalLinkage);
+  ir_add_attribute(k, function, LLVMAttributeFunctionIndex, "alwaysinline", 0);
+  ir_set_name(LLVMGetParam(function, 0), "row");
+  ir_set_name(LLVMGetParam(function, 1), "column");
+  return function;
+}
+
+static void bind_side(Outline *o, Side side, unsigned which, unsigned *next_parameter) {
+  if (!side.variable) return;
+  Kernel *k = &o->k;
+  LLVMValueRef position = LLVMGetParam(k->function, which),
+               first = LLVMGetParam(k->function, (*next_parameter)++);
+  LLVMValueRef last = LLVMGetParam(k->function, (*next_parameter)++);
+  o->inside = ir_and(k, o->inside, LLVMBuildICmp(k->builder, LLVMIntULE, position, last, ""));
+  position = ir_intrinsic(k, "llvm.umin", ir_int(k, 32), VALUES(position, last));
+  scope_bind(&o->scope, side.variable,
+             ir_add(k, first, LLVMBuildZExt(k->builder, position, ir_int(k, 64), "")));
+}
+
+// Leaves the builder of o->k in the function's body, in front of a placeholder for its return.
+static void open_function(Outline *o, const char *purpose, LLVMTypeRef result) {
+  Kernel *k = &o->k;
+  Side sides[] = {o->extent.rows, o->extent.columns};
+  for (unsigned i = 0; i < 2; i++) {
+    if (!sides[i].variable) continue;
+    LIST_PUSH(k->arena, o->operands, sides[i].first);
+    LIST_PUSH(k->arena, o->operands, sides[i].last);
+  }
+  k->function = o->operands.items[0] = declare(o, purpose, result);
+  k->builder = LLVMCreateBuilderInContext(k->context);
+  LLVMPositionBuilderAtEnd(k->builder, LLVMAppendBasicBlockInContext(k->context, k->function, "entry"));
+  ir_before(k, LLVMBuildUnreachable(k->builder));
+
+  o->scope = (Scope){.k = k, .graph = o->outer->graph};
+  o->inside = ir_i1(k, true);
+  unsigned parameter = 2;
+  LIST_EACH (e, o->captured) scope_bind(&o->scope, e, LLVMGetParam(k->function, parameter++));
+  for (unsigned i = 0; i < 2; i++) bind_side(o, sides[i], i, &parameter);
+}
+
+static LLVMValueRef close_function(Outline *o, LLVMValueRef result, TileOp op, TileKind kind) {
+  LLVMValueRef placeholder = LLVMGetBasicBlockTerminator(LLVMGetInsertBlock(o->k.builder));
+  LLVMBuildRet(o->k.builder, result);
+  LLVMInstructionEraseFromParent(placeholder);
+  LLVMDisposeBuilder(o->k.builder);
+  Kernel *k = o->outer->k;
+  LLVMTypeRef type = ir_void(k);
+  if (result)
+    type = tile_type(k, kind, (Shape){LLVMTypeOf(result), o->extent.rows.length, o->extent.columns.length});
+  return op_build(k, op, type, o->operands.items, o->operands.count);
+}
+
+LLVMValueRef build_map(Scope *scope, Expr *e, Extent extent) {
+  Outline *o = start_outline(scope, extent);
+  capture(o, e, false);
+  open_function(o, "map", e->type);
+  return close_function(o, scalar_value(&o->scope, e), OP_MAP, KIND_TILE);
+}
+
+LLVMValueRef build_gather(Scope *scope, Expr *e, Extent extent) {
+  // The producer cannot use the consumers' tiles, nor shared tiles of its own.
+  Scope scalars = scope_without_tiles(scope);
+  Outline *o = start_outline(&scalars, extent);
+  capture(o, e, false);
+  open_function(o, "gather", e->type);
+  LLVMValueRef value = scalar_value(&o->scope, e);
+  return close_function(o, ir_select(&o->k, o->inside, value, LLVMConstNull(e->type)), OP_GATHER,
+                        KIND_SHARED);
+}
+
+void build_scatter(Scope *scope, const Store *store, Extent extent) {
+  Outline *o = start_outline(scope, extent);
+  LIST_PUSH(o->k.arena, o->captured, store->value);
+  LIST_PUSH(o->k.arena, o->operands, scope_find(scope, store->value));
+  map_put(o->k.arena, &o->seen, store->value, store->value);
+  capture(o, store->array, false);
+  capture(o, store->offset, false);
+  capture(o, store->guard, false);
+  open_function(o, "scatter", ir_void(&o->k));
+  scalar_store(&o->scope, store, o->inside);
+  close_function(o, NULL, OP_SCATTER, KIND_OTHER);
+}

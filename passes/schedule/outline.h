@@ -1,0 +1,28 @@
+// Builds the tile operations that apply ordinary C arithmetic to each element of a tile.
+#ifndef TAWA_SCHEDULE_OUTLINE_H
+#define TAWA_SCHEDULE_OUTLINE_H
+
+#include "passes/schedule/scalar.h"
+#include "passes/tile/ops.h"
+
+// A variable's values along one side of a tile. A side that has no variable has length 1.
+typedef struct Side {
+  Expr *variable;
+  unsigned length;
+  LLVMValueRef first; // i64
+  LLVMValueRef last;  // i32: the last position that is within the variable's range
+} Side;
+
+typedef struct Extent {
+  Side rows, columns;
+} Extent;
+
+// Wherever the scope binds a part of the expression to a tile, the function takes that tile's element.
+// Positions past a side's last repeat it, so that no load strays and none needs a branch.
+LLVMValueRef build_map(Scope *scope, Expr *e, Extent extent);
+// Zero past the last positions.
+LLVMValueRef build_gather(Scope *scope, Expr *e, Extent extent);
+// The scope must bind the store's value to a tile of the whole extent.
+void build_scatter(Scope *scope, const Store *store, Extent extent);
+
+#endif

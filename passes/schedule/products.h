@@ -1,0 +1,29 @@
+// Finds matrix products: sums of products of two 16-bit factors, each of which lacks one of two free
+// variables.
+#ifndef TAWA_SCHEDULE_PRODUCTS_H
+#define TAWA_SCHEDULE_PRODUCTS_H
+
+#include "passes/formula/formula.h"
+
+// The two variables that a tile of the result spans.
+typedef struct Plane {
+  Expr *row, *column;
+} Plane;
+
+// Both have the 16-bit type. `a` varies with the rows, and `b` with the columns.
+typedef struct Factors {
+  Expr *a, *b;
+} Factors;
+typedef LIST(Factors) FactorList;
+
+// The pairs whose products `sum` adds up; none unless it is a matrix product as it stands.
+FactorList product_factors(Graph *g, Expr *sum, Plane plane);
+// Whether `e` is a reduction with the same range all over the plane, and with matrix products in its term.
+bool is_loop_over_products(Graph *g, Expr *e, Plane plane);
+// The matrix products, and the loops over products, that `e` is computed from. It does not look inside them.
+ExprList outer_products(Graph *g, Expr *e, Plane plane);
+
+// Moves signs, scales and masks out of the way of product_factors.
+Expr *expose_products(Graph *g, Expr *e, Plane plane);
+
+#endif

@@ -1,0 +1,247 @@
+// Builds a step as a tile program: a grid of tiles, a loop along each sum, and an epilogue for each store.
+#include "passes/schedule/outline.h"
+#include "passes/schedule/tiling.h"
+
+typedef struct Program {
+  Kernel *k;
+  Graph *g;
+  const Tiling *tiling;
+  Extent extent;
+} Program;
+
+static Side side_from(Scope *scope, Expr *variable, unsigned length, LLVMValueRef first) {
+  Kernel *k = scope->k;
+  LLVMValueRef left = ir_min(k, ir_sub(k, scalar_value(scope, variable->hi), first), ir_i64(k, length));
+  return (Side){variable, length, first, ir_plus(k, ir_resize(k, left, 32), -1)};
+}
+
+// The first value of the variable in this piece of work.
+static LLVMValueRef grid_axis(Scope *scope, Expr *variable, unsigned length) {
+  Kernel *k = scope->k;
+  LLVMValueRef pieces =
+      ir_pieces(k, scalar_value(scope, index_sub(scope->graph, variable->hi, variable->lo)), length);
+  LLVMValueRef piece = op_build(k, OP_GRID, ir_int(k, 64), VALUES(pieces));
+  return ir_add(k, scalar_value(scope, variable->lo), ir_times(k, piece, length));
+}
+
+static const char *array_name(Graph *g, Expr *e) {
+  ExprList loads = expr_collect(g, e, EXPR_LOAD);
+  return loads.count ? ir_name(loads.items[loads.count - 1]->operands[LOAD_ARRAY]->value) : "computed";
+}
+
+// Gives the view, then the coordinates of the tile's first element.
+static Values open_window(Scope *scope, const Window *window, Extent extent) {
+  Kernel *k = scope->k;
+  Scope corner = scope_within(scope);
+  scope_bind(&corner, extent.rows.variable, extent.rows.first);
+  scope_bind(&corner, extent.columns.variable, extent.columns.first);
+  Values description = {0}, access = {0};
+  LIST_PUSH(k->arena, description,
+            ir_byte_offset(k, scalar_value(scope, window->array), scalar_value(scope, window->base)));
+  LIST_PUSH(k->arena, access, NULL);
+  LIST_EACH (dimension, window->dimensions) {
+    LLVMValueRef length = scalar_value(scope, dimension.extent);
+    if (access.count == 1) length = ir_select(k, scalar_value(scope, window->enabled), length, ir_i64(k, 0));
+    LIST_PUSH(k->arena, description, length);
+    LIST_PUSH(k->arena, description, scalar_value(scope, dimension.stride));
+    LIST_PUSH(k->arena, access, scalar_value(&corner, dimension.position));
+  }
+  access.items[0] = op_build(k, OP_VIEW, view_type(k, window->element, window->dimensions.count),
+                             description.items, description.count);
+  ir_set_name(access.items[0], arena_printf(k->arena, "%s.view", ir_name(window->array->value)));
+  return access;
+}
+
+static LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma) {
+  Kernel *k = scope->k;
+  Window window;
+  LLVMValueRef tile = NULL;
+  locate_at(k, e->source);
+  if (by_tma &&
+      window_of_load(scope->graph, e, (Plane){extent.rows.variable, extent.columns.variable}, &window)) {
+    Values access = open_window(scope, &window, extent);
+    Shape shape = {e->type, extent.rows.length, extent.columns.length};
+    tile = op_build(k, OP_LOAD, tile_type(k, KIND_SHARED, shape), access.items, access.count);
+  } else {
+    tile = build_gather(scope, e, extent);
+  }
+  ir_set_name(tile, arena_printf(k->arena, "%s.tile", array_name(scope->graph, e)));
+  return tile;
+}
+
+// Whether the factor lies in shared memory with the sum along its rows.
+static bool is_sum_contiguous(const Program *p, Expr *factor, Side own, Side sum) {
+  return storage_order(p->g, factor, (Plane){own.variable, sum.variable}).column == sum.variable;
+}
+
+static void load_factor(const Program *p, Scope *scope, Expr *factor, Side own, Side sum) {
+  if (scope_find(scope, factor)) return;
+  Extent extent = is_sum_contiguous(p, factor, own, sum) ? (Extent){own, sum} : (Extent){sum, own};
+  scope_bind(scope, factor, shared_tile(scope, factor, extent, p->tiling->factors_by_tma));
+}
+
+static LLVMValueRef multiply(const Program *p, Scope *scope, Factors pair, Side sum,
+                             LLVMValueRef accumulator) {
+  Kernel *k = p->k;
+  LLVMValueRef a_transposed = ir_i1(k, !is_sum_contiguous(p, pair.a, p->extent.rows, sum));
+  LLVMValueRef b_transposed = ir_i1(k, is_sum_contiguous(p, pair.b, p->extent.columns, sum));
+  return op_build(
+      k, OP_DOT, LLVMTypeOf(accumulator),
+      VALUES(scope_find(scope, pair.a), scope_find(scope, pair.b), accumulator, a_transposed, b_transposed));
+}
+
+static LLVMValueRef splat(const Program *p, Expr *constant) {
+  Shape shape = {constant->type, p->extent.rows.length, p->extent.columns.length};
+  return op_build(p->k, OP_SPLAT, tile_type(p->k, KIND_TILE, shape), VALUES(constant->value));
+}
+
+static Loop loop_over(Scope *scope, Expr *variable, unsigned step, const char *name) {
+  LLVMValueRef lo = scalar_value(scope, variable->lo), hi = scalar_value(scope, variable->hi);
+  return ir_loop(scope->k, lo, hi, ir_i64(scope->k, step), name);
+}
+
+// Adds products over one variable to `sums`, in one loop, so that they share the factors that they have in
+// common.
+static void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRef *sums) {
+  Expr *variable = products.items[0]->operands[LOOP_VARIABLE];
+  locate_at(p->k, products.items[0]->source);
+  Loop loop = loop_over(scope, variable, p->tiling->sum_length, "sum");
+  Scope body = scope_within(scope);
+  Side sum = side_from(&body, variable, p->tiling->sum_length, loop.index);
+  LIST_EACH (product, products) {
+    FactorList pairs = product_factors(p->g, product, p->tiling->plane);
+    LIST_EACH (pair, pairs) {
+      load_factor(p, &body, pair.a, p->extent.rows, sum);
+      load_factor(p, &body, pair.b, p->extent.columns, sum);
+    }
+  }
+  for (unsigned i = 0; i < products.count; i++) {
+    FactorList pairs = product_factors(p->g, products.items[i], p->tiling->plane);
+    locate_at(p->k, products.items[i]->source);
+    sums[i] = ir_carry(p->k, &loop, sums[i]);
+    LIST_EACH (pair, pairs) sums[i] = multiply(p, &body, pair, sum, sums[i]);
+  }
+  ir_end_loop(p->k, &loop, sums);
+}
+
+static void bind_products(const Program *p, Scope *scope, ExprList found);
+static LLVMValueRef whole_tile(const Program *p, Scope *scope, Expr *e);
+
+// Continues the reduction from `total`.
+static LLVMValueRef accumulate(const Program *p, Scope *scope, Expr *reduction, LLVMValueRef total) {
+  if (product_factors(p->g, reduction, p->tiling->plane).count) {
+    add_products(p, scope, (ExprList){&reduction, 1, 1}, &total);
+    return total;
+  }
+  Expr *variable = reduction->operands[LOOP_VARIABLE], *term = reduction->operands[REDUCE_TERM];
+  Loop loop = loop_over(scope, variable, 1, "outer");
+  Scope body = scope_within(scope);
+  scope_bind(&body, variable, loop.index);
+  total = ir_carry(p->k, &loop, total);
+  if (term->kind == EXPR_REDUCE && term->reducer == reduction->reducer) {
+    total = accumulate(p, &body, term, total);
+  } else {
+    Expr *so_far = expr_carried(p->g, reduction->type, variable, 0, NULL, 0);
+    scope_bind(&body, so_far, total);
+    bind_products(p, &body, outer_products(p->g, term, p->tiling->plane));
+    total = whole_tile(p, &body, reducer_combine(p->g, reduction->reducer, so_far, term));
+  }
+  ir_end_loop(p->k, &loop, &total);
+  return total;
+}
+
+static void bind_products(const Program *p, Scope *scope, ExprList found) {
+  LIST_EACH (first, found) {
+    if (scope_find(scope, first)) continue;
+    LLVMValueRef identity = splat(p, reducer_identity(p->g, first->reducer, first->type));
+    if (!product_factors(p->g, first, p->tiling->plane).count) {
+      scope_bind(scope, first, accumulate(p, scope, first, identity));
+      continue;
+    }
+    ExprList together = {0};
+    Values sums = {0};
+    LIST_EACH (other, found) {
+      if (other->operands[LOOP_VARIABLE] != first->operands[LOOP_VARIABLE] || scope_find(scope, other) ||
+          !product_factors(p->g, other, p->tiling->plane).count)
+        continue;
+      LIST_PUSH(p->k->arena, together, other);
+      LIST_PUSH(p->k->arena, sums, identity);
+    }
+    add_products(p, scope, together, sums.items);
+    for (unsigned i = 0; i < together.count; i++) scope_bind(scope, together.items[i], sums.items[i]);
+  }
+}
+
+// A serial loop that varies along one side only runs once for each row or column, and not for each element.
+static void bind_side_loops(const Program *p, Scope *scope, Expr *e, Map *seen) {
+  if (!e->bound.count || scope_find(scope, e) || map_get(seen, e)) return;
+  map_put(p->k->arena, seen, e, e);
+  if (e->kind != EXPR_REDUCE && e->kind != EXPR_RESULT) {
+    for (unsigned i = 0; i < e->count; i++) bind_side_loops(p, scope, e->operands[i], seen);
+    return;
+  }
+  Side none = {.length = 1};
+  bool by_row = expr_depends_on(e, p->extent.rows.variable),
+       by_column = expr_depends_on(e, p->extent.columns.variable);
+  if (by_row != by_column)
+    scope_bind(
+        scope, e,
+        build_map(scope, e, (Extent){by_row ? p->extent.rows : none, by_column ? p->extent.columns : none}));
+}
+
+static LLVMValueRef whole_tile(const Program *p, Scope *scope, Expr *e) {
+  LLVMTypeRef type =
+      tile_type(p->k, KIND_TILE, (Shape){e->type, p->extent.rows.length, p->extent.columns.length});
+  LLVMValueRef known = scope_find(scope, e);
+  if (known && LLVMTypeOf(known) == type) return known;
+  if (expr_is_op(e, LLVMFPTrunc) && LLVMGetTypeKind(e->operands[0]->type) == LLVMFloatTypeKind)
+    return op_build(p->k, OP_CONVERT, type, VALUES(whole_tile(p, scope, e->operands[0])));
+  bind_side_loops(p, scope, e, &(Map){0});
+  return build_map(scope, e, p->extent);
+}
+
+// A store may read what another one replaces, so all that reads memory is computed before anything is
+// written.
+static Scope *compute_store(const Program *p, Scope *scope, const Store *store) {
+  Scope *computed = ARENA_NEW(p->k->arena, Scope, 1);
+  *computed = scope_within(scope);
+  locate_at(p->k, store->source);
+  Expr *placing[] = {store->guard, store->offset};
+  for (unsigned i = 0; i < COUNT_OF(placing) && p->tiling->step.stores.count > 1; i++)
+    if (placing[i]->reads_memory) scope_bind(computed, placing[i], whole_tile(p, scope, placing[i]));
+  scope_bind(computed, store->value, whole_tile(p, scope, store->value));
+  return computed;
+}
+
+static void write_store(const Program *p, Scope *scope, Scope *computed, const Store *store) {
+  Window window;
+  locate_at(p->k, store->source);
+  if (!window_of_store(p->g, store, p->tiling->plane, &window)) {
+    build_scatter(computed, store, p->extent);
+    return;
+  }
+  Values access = open_window(scope, &window, p->extent), operands = {0};
+  LIST_EACH (operand, access) {
+    LIST_PUSH(p->k->arena, operands, operand);
+    if (operands.count == 1) LIST_PUSH(p->k->arena, operands, scope_find(computed, store->value));
+  }
+  op_build(p->k, OP_STORE, ir_void(p->k), operands.items, operands.count);
+}
+
+void build_tile_program(Scope *scope, const Tiling *tiling) {
+  Program p = {.k = scope->k, .g = scope->graph, .tiling = tiling};
+  Plane plane = tiling->plane;
+  LIST_EACH (variable, tiling->step.variables)
+    if (variable != plane.row && variable != plane.column)
+      scope_bind(scope, variable, grid_axis(scope, variable, 1));
+  p.extent.rows = side_from(scope, plane.row, tiling->rows, grid_axis(scope, plane.row, tiling->rows));
+  p.extent.columns =
+      side_from(scope, plane.column, tiling->columns, grid_axis(scope, plane.column, tiling->columns));
+
+  bind_products(&p, scope, step_products(p.g, &tiling->step, plane));
+  LIST_EACH (load, tiling->staged) scope_bind(scope, load, shared_tile(scope, load, p.extent, true));
+  LIST(Scope *) computed = {0};
+  LIST_EACH (store, tiling->step.stores) LIST_PUSH(p.k->arena, computed, compute_store(&p, scope, &store));
+  for (unsigned i = 0; i < computed.count; i++)
+    write_store(&p, scope, computed.items[i], &tiling->step.stores.items[i]);
+}

@@ -1,0 +1,35 @@
+// Builds the ordinary LLVM code that computes a formula's expression at one point.
+#ifndef TAWA_SCHEDULE_SCALAR_H
+#define TAWA_SCHEDULE_SCALAR_H
+
+#include "passes/formula/formula.h"
+#include "passes/support/inspect.h"
+#include "passes/support/map.h"
+
+// The values that are at hand at the builder's position: a scope ends with the loop or branch that it is for.
+typedef struct Scope {
+  Kernel *k;
+  Graph *graph;
+  const struct Scope *parent;
+  Map values;
+  bool hides_tiles; // those of its parents
+} Scope;
+
+// A scope for a function that has the parameters of the raised one.
+Scope scope_of_kernel(Kernel *k, Graph *graph, LLVMValueRef raised);
+Scope scope_within(const Scope *parent);
+Scope scope_without_tiles(const Scope *parent);
+void scope_bind(Scope *scope, Expr *e, LLVMValueRef value);
+LLVMValueRef scope_find(const Scope *scope, Expr *e);
+
+// Reductions and folds run serially. Their states must be scalars.
+LLVMValueRef scalar_value(Scope *scope, Expr *e);
+// Builds the store's write of `value`, under its guard and `wanted`.
+void scalar_store(Scope *scope, const Store *store, LLVMValueRef wanted);
+
+// Whether the runtime can compute the expression before the launch.
+bool launch_can_compute(Expr *e);
+// Takes the source line of what is built next from an instruction of the raised function.
+void locate_at(Kernel *k, LLVMValueRef source);
+
+#endif

@@ -1,0 +1,18 @@
+// Turns a formula into kernel functions: tile programs for its matrix products, and thread code for the rest.
+#ifndef TAWA_SCHEDULE_H
+#define TAWA_SCHEDULE_H
+
+#include "passes/schedule/scalar.h"
+
+PassFunction tile;
+
+// Stores over the same variables, which one launch writes together.
+typedef struct Step {
+  ExprList variables;
+  LIST(Store) stores;
+} Step;
+
+// Builds the step with one thread for each element.
+void build_thread_code(Scope *scope, const Step *step);
+
+#endif

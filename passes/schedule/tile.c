@@ -1,0 +1,115 @@
+// tawa-tile: raises the kernel's loops to a formula, and builds the formula anew from tiles.
+// Needs:  a function from tawa-prepare.
+// Leaves: in its place, a function in the tile IR for each step of each variant; the plan's account of the
+// kernel.
+#include "passes/plan/plan.h"
+#include "passes/raise/raise.h"
+#include "passes/schedule/tiling.h"
+#include "passes/tile/ops.h"
+#include "plugin/shims/function.h"
+
+#include <string.h>
+
+typedef LIST(Step) Steps;
+
+static bool same_variables(ExprList a, ExprList b) {
+  return a.count == b.count && (!a.count || !memcmp(a.items, b.items, a.count * sizeof *a.items));
+}
+
+static Steps group_stores(Kernel *k, const Formula *formula) {
+  Steps steps = {0};
+  LIST_EACH (store, formula->stores) {
+    unsigned i = 0;
+    while (i < steps.count && !same_variables(steps.items[i].variables, store.variables)) i++;
+    if (i == steps.count) LIST_PUSH(k->arena, steps, (Step){.variables = store.variables});
+    LIST_PUSH(k->arena, steps.items[i].stores, store);
+  }
+  return steps;
+}
+
+static bool refuse_carried_arrays(Kernel *k, Graph *g, const Store *store) {
+  Expr *parts[] = {store->value, store->guard, store->offset};
+  for (unsigned i = 0; i < COUNT_OF(parts); i++) {
+    ExprList states = expr_collect(g, parts[i], EXPR_STATE);
+    LIST_EACH (state, states) {
+      if (state->count == STATE_VARIABLES) continue;
+      kernel_error(k, state->source ? state->source : store->source,
+                   "a loop carries a whole array from step to step, and not as a sum, maximum or minimum; "
+                   "compute each "
+                   "element in a loop of its own");
+      return true;
+    }
+  }
+  return false;
+}
+
+static void explain_thread_code(Kernel *k, Graph *g, const Step *step) {
+  LIST_EACH (store, step->stores) {
+    kernel_remark(k, store.source, "%s is computed by one thread for each element",
+                  ir_name(store.array->value));
+    ExprList reductions = expr_collect(g, store.value, EXPR_REDUCE);
+    LIST_EACH (reduction, reductions)
+      if (reduction->reducer == REDUCE_SUM)
+        kernel_missed(
+            k, reduction->source,
+            "this sum runs serially: tensor cores need two factors that are both _Float16 or both __bf16, "
+            "each "
+            "lacking one of the output's loop variables, in loops whose bounds follow from the arguments");
+  }
+}
+
+static void build_function(Kernel *k, Graph *g, const Step *step, const Tiling *tiling, unsigned variant,
+                           unsigned number) {
+  const char *name = arena_printf(k->arena, "%s_v%u_%u", ir_name(k->function), variant, number);
+  Kernel part = *k;
+  part.function = clone_signature(k->function, name, LLVMGlobalGetValueType(k->function));
+  ir_set_number_attribute(k, part.function, VARIANT_ATTRIBUTE, variant);
+  ir_set_number_attribute(k, part.function, STEP_ATTRIBUTE, number);
+  LLVMPositionBuilderAtEnd(k->builder, LLVMAppendBasicBlockInContext(k->context, part.function, "entry"));
+  locate_at(&part, NULL);
+  ir_before(&part, LLVMBuildRetVoid(k->builder));
+  Scope scope = scope_of_kernel(&part, g, k->function);
+  if (tiling)
+    build_tile_program(&scope, tiling);
+  else
+    build_thread_code(&scope, step);
+  ops_remove_dead(&part);
+}
+
+// Returns false, and builds nothing, where the next variant would be the same.
+static bool build_variant(Kernel *k, Graph *g, Steps steps, TmaUse use, unsigned variant) {
+  Tiling **tilings = ARENA_NEW(k->arena, Tiling *, steps.count);
+  bool distinct = use == TMA_FOR_NONE;
+  for (unsigned i = 0; i < steps.count; i++) {
+    Tiling *tiling = ARENA_NEW(k->arena, Tiling, 1);
+    if (!find_tiling(k, g, &steps.items[i], use, tiling)) continue;
+    tilings[i] = tiling;
+    distinct = distinct || (use == TMA_FOR_ALL ? tiling->staged.count > 0 : tiling->factors_by_tma);
+  }
+  for (unsigned i = 0; i < steps.count && distinct; i++) {
+    if (!tilings[i]) explain_thread_code(k, g, &steps.items[i]);
+    build_function(k, g, &steps.items[i], tilings[i], variant, i);
+  }
+  return distinct;
+}
+
+bool tile(Kernel *k) {
+  if (op_find(k, OP_GRID) || op_find(k, OP_LAUNCH) ||
+      LLVMGetFunctionCallConv(k->function) == LLVMPTXKernelCallConv)
+    return false;
+  Formula *formula = raise_kernel(k);
+  if (!formula) return false;
+  LIST_EACH (store, formula->stores)
+    if (refuse_carried_arrays(k, formula->graph, &store)) return false;
+  plan_describe(k, formula);
+  if (k->failed) return false;
+
+  Steps steps = group_stores(k, formula);
+  unsigned variants = 0;
+  for (TmaUse use = TMA_FOR_ALL; use <= TMA_FOR_NONE; use++)
+    variants += build_variant(k, formula->graph, steps, use, variants);
+  LLVMSetCurrentDebugLocation2(k->builder, NULL);
+  LLVMDeleteFunction(k->function);
+  k->function = NULL;
+  return true;
+}

@@ -1,0 +1,152 @@
+#include "passes/schedule/tiling.h"
+
+#include "passes/tile/budget.h"
+
+enum { SIDE_UNIT = 16, SUM_LENGTH = 64, GOOD_DEPTH = 3, LEAST_DEPTH = 2, EPILOGUE_REGISTERS = 48 };
+
+// What the products ask of a tile, whatever its size.
+typedef struct Demand {
+  unsigned accumulators;
+  ExprList a_factors, b_factors;
+  bool has_window;
+  unsigned longest_sum; // at most SUM_LENGTH
+} Demand;
+
+static void push_once(Graph *g, ExprList *list, Expr *e) {
+  LIST_EACH (item, *list)
+    if (item == e) return;
+  LIST_PUSH(graph_arena(g), *list, e);
+}
+
+static unsigned round_up(unsigned length, unsigned unit) { return (length + unit - 1) / unit * unit; }
+
+// No longer than `most`, nor than a range of constant length needs.
+static unsigned fit(Graph *g, Expr *variable, unsigned most, unsigned unit) {
+  int64_t length = 0;
+  if (!expr_is_integer(index_sub(g, variable->hi, variable->lo), &length) || length >= most) return most;
+  return round_up(length > 1 ? length : 1, unit);
+}
+
+static bool has_window(Graph *g, Expr *factor, Expr *own, Expr *variable) {
+  return window_of_load(g, factor, storage_order(g, factor, (Plane){own, variable}), &(Window){0});
+}
+
+static void add_demand(Graph *g, Demand *demand, ExprList products, Plane plane) {
+  LIST_EACH (product, products) {
+    Expr *variable = product->operands[LOOP_VARIABLE], *term = product->operands[REDUCE_TERM];
+    FactorList pairs = product_factors(g, product, plane);
+    // A loop that only adds up products lends them its accumulator.
+    demand->accumulators += pairs.count || product->reducer != REDUCE_SUM || term->kind != EXPR_REDUCE;
+    if (!pairs.count) add_demand(g, demand, outer_products(g, term, plane), plane);
+    LIST_EACH (pair, pairs) {
+      push_once(g, &demand->a_factors, pair.a);
+      push_once(g, &demand->b_factors, pair.b);
+      demand->has_window = demand->has_window || has_window(g, pair.a, plane.row, variable) ||
+                           has_window(g, pair.b, plane.column, variable);
+      unsigned length = fit(g, variable, SUM_LENGTH, SIDE_UNIT);
+      if (length > demand->longest_sum) demand->longest_sum = length;
+    }
+  }
+}
+
+static Step expose_step(Graph *g, const Step *step, Plane plane) {
+  Step exposed = {.variables = step->variables};
+  LIST_EACH (store, step->stores) {
+    store.value = expose_products(g, store.value, plane);
+    store.guard = expose_products(g, store.guard, plane);
+    LIST_PUSH(graph_arena(g), exposed.stores, store);
+  }
+  return exposed;
+}
+
+ExprList step_products(Graph *g, const Step *step, Plane plane) {
+  ExprList products = {0};
+  LIST_EACH (store, step->stores) {
+    ExprList in_value = outer_products(g, store.value, plane),
+             in_guard = outer_products(g, store.guard, plane);
+    LIST_EACH (product, in_value) push_once(g, &products, product);
+    LIST_EACH (product, in_guard) push_once(g, &products, product);
+  }
+  return products;
+}
+
+// The plane with the most products. Ties go to the smallest strides, which come last.
+static Demand choose_plane(Graph *g, const Step *step, Tiling *tiling) {
+  Demand best = {0};
+  for (unsigned column = step->variables.count; column--;)
+    for (unsigned row = column; row--;) {
+      Plane plane = {step->variables.items[row], step->variables.items[column]};
+      Step exposed = expose_step(g, step, plane);
+      Demand demand = {0};
+      add_demand(g, &demand, step_products(g, &exposed, plane), plane);
+      if (demand.accumulators <= best.accumulators) continue;
+      best = demand;
+      *tiling = (Tiling){.step = exposed, .plane = plane};
+    }
+  return best;
+}
+
+static void find_staged(Graph *g, Tiling *tiling, Expr *e, Map *seen) {
+  if (!e->reads_memory || e->kind == EXPR_REDUCE || e->kind == EXPR_FOLD || map_get(seen, e)) return;
+  map_put(graph_arena(g), seen, e, e);
+  Plane plane = tiling->plane;
+  if (expr_depends_on(e, plane.row) && expr_depends_on(e, plane.column) &&
+      window_of_load(g, e, plane, &(Window){0}))
+    LIST_PUSH(graph_arena(g), tiling->staged, e);
+  else
+    for (unsigned i = 0; i < e->count; i++) find_staged(g, tiling, e->operands[i], seen);
+}
+
+static bool fits(const Kernel *k, const Tiling *tiling, const Demand *demand, unsigned depth) {
+  unsigned consumers = consumers_for_rows(&k->clauses, tiling->rows), staged_bytes = 0;
+  LLVMTypeRef half = LLVMHalfTypeInContext(k->context);
+  Shape sum = {LLVMFloatTypeInContext(k->context), tiling->rows, tiling->columns};
+  Shape a = {half, tiling->rows, tiling->sum_length}, b = {half, tiling->columns, tiling->sum_length};
+  unsigned registers = demand->accumulators * tile_registers(sum, consumers) + SCALAR_REGISTERS;
+  unsigned slot_bytes =
+      demand->a_factors.count * slot_tile_bytes(a) + demand->b_factors.count * slot_tile_bytes(b);
+  LIST_EACH (load, tiling->staged)
+    staged_bytes += ring_bytes(slot_tile_bytes((Shape){load->type, sum.rows, sum.columns}), 1);
+  return registers + EPILOGUE_REGISTERS <= consumer_register_limit(consumers) &&
+         deepest_ring(slot_bytes, staged_bytes, consumers) >= depth;
+}
+
+// The widest tile that leaves room for a ring this deep.
+static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *demand, unsigned depth,
+                         unsigned narrowest) {
+  const Clauses *asked = &k->clauses;
+  if (asked->mma_depth > depth) depth = asked->mma_depth;
+  if (asked->depth) depth = asked->depth;
+  if (asked->tile_m) {
+    tiling->rows = asked->tile_m;
+    tiling->columns = asked->tile_n;
+    tiling->sum_length = asked->tile_k;
+    return !tiling->staged.count || fits(k, tiling, demand, depth);
+  }
+  tiling->rows =
+      asked->consumers ? asked->consumers * MMA_ROWS : fit(g, tiling->plane.row, 2 * MMA_ROWS, MMA_ROWS);
+  tiling->sum_length = demand->longest_sum;
+  for (unsigned most = MMA_MAX_COLUMNS; most >= narrowest; most /= 2) {
+    tiling->columns = fit(g, tiling->plane.column, most, SIDE_UNIT);
+    if (fits(k, tiling, demand, depth)) return true;
+  }
+  return false;
+}
+
+bool find_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling) {
+  LIST_EACH (variable, step->variables)
+    if (!launch_can_compute(variable->lo) || !launch_can_compute(variable->hi)) return false;
+  Demand demand = choose_plane(g, step, tiling);
+  if (!demand.accumulators) return false;
+  tiling->factors_by_tma = use != TMA_FOR_NONE && demand.has_window;
+
+  Map seen = {0};
+  if (use == TMA_FOR_ALL)
+    LIST_EACH (store, tiling->step.stores) find_staged(g, tiling, store.value, &seen);
+  if (tiling->staged.count && choose_sizes(k, g, tiling, &demand, GOOD_DEPTH, MMA_MAX_COLUMNS / 2))
+    return true;
+  tiling->staged = (ExprList){0};
+  // Where the user's clauses are what does not fit, tawa-allocate will say by how much.
+  return choose_sizes(k, g, tiling, &demand, GOOD_DEPTH, MMA_MAX_COLUMNS / 4) ||
+         choose_sizes(k, g, tiling, &demand, LEAST_DEPTH, SIDE_UNIT) || k->clauses.depth;
+}

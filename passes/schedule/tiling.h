@@ -1,0 +1,26 @@
+// Decides how a step's matrix products are cut into tiles.
+#ifndef TAWA_SCHEDULE_TILING_H
+#define TAWA_SCHEDULE_TILING_H
+
+#include "passes/schedule/schedule.h"
+#include "passes/schedule/window.h"
+
+// What TMA loads in a variant; threads load the rest. The runtime takes the first whose alignment the arrays
+// have.
+typedef enum TmaUse { TMA_FOR_ALL, TMA_FOR_FACTORS, TMA_FOR_NONE } TmaUse;
+
+typedef struct Tiling {
+  Step step; // with its products exposed
+  Plane plane;
+  unsigned rows, columns, sum_length;
+  bool factors_by_tma;
+  ExprList staged; // loads of the epilogue that come through shared memory
+} Tiling;
+
+// The outer_products of all the stores, each once.
+ExprList step_products(Graph *g, const Step *step, Plane plane);
+// False where the step has no matrix product that tiles can hold.
+bool find_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling);
+void build_tile_program(Scope *scope, const Tiling *tiling);
+
+#endif

@@ -1,0 +1,142 @@
+#include "passes/schedule/window.h"
+
+#include "passes/plan/launch.h"
+#include "passes/schedule/scalar.h"
+
+typedef struct Matcher {
+  Graph *g;
+  Window *window;
+  Expr *rest; // of the offset, in bytes, that no dimension accounts for yet
+} Matcher;
+
+static Expr *element_size(const Matcher *m) { return index_constant(m->g, ir_bytes(m->window->element)); }
+
+// Takes `stride` bytes for each step of `index` out of the rest. The index lies in [lo, hi).
+static bool add_dimension(Matcher *m, Expr *index, Expr *lo, Expr *hi, Expr *stride) {
+  Graph *g = m->g;
+  Expr *elements = stride ? index_exact_quotient(g, stride, element_size(m)) : NULL;
+  if (!elements || !lo || !hi || !launch_can_compute(elements) || !launch_can_compute(lo) ||
+      !launch_can_compute(hi))
+    return false;
+  Dimension dimension = {index_sub(g, index, lo), index_sub(g, hi, lo), elements};
+  m->rest = index_sub(g, m->rest, index_mul(g, dimension.position, stride));
+  LIST_PUSH(graph_arena(g), m->window->dimensions, dimension);
+  return true;
+}
+
+// The part of a term that is not known at launch.
+static Expr *varying_part(Graph *g, Term term) {
+  Term varying = {1, {0}};
+  LIST_EACH (atom, term.atoms)
+    if (!launch_can_compute(atom)) LIST_PUSH(graph_arena(g), varying.atoms, atom);
+  return varying.atoms.count ? index_of_term(g, varying) : NULL;
+}
+
+// Null where none is found.
+static Expr *bound_over_all(Graph *g, Expr *index, bool highest) {
+  while (index && index->free.count) {
+    Expr *variable = index->free.items[index->free.count - 1];
+    if (!launch_can_compute(variable->lo) || !launch_can_compute(variable->hi)) return NULL;
+    index = (highest ? range_highest : range_lowest)(g, index, variable, variable->lo, variable->hi);
+  }
+  return index;
+}
+
+// Each thing that varies from tile to tile, such as a batch or a group of heads, is a dimension of its own.
+static bool add_outer_dimensions(Matcher *m) {
+  Graph *g = m->g;
+  while (!launch_can_compute(m->rest)) {
+    Terms terms = index_terms(g, m->rest);
+    Expr *index = NULL, *stride = index_constant(g, 0);
+    LIST_EACH (term, terms) {
+      if (!index) index = varying_part(g, term);
+      if (index && varying_part(g, term) == index)
+        stride = index_add(g, stride, index_exact_quotient(g, index_of_term(g, term), index));
+    }
+    Expr *highest = bound_over_all(g, index, true);
+    if (m->window->dimensions.count == TENSOR_MAP_MAX_RANK || !highest ||
+        !add_dimension(m, index, bound_over_all(g, index, false), index_offset(g, highest, 1), stride))
+      return false;
+  }
+  return true;
+}
+
+// Reads the condition as `variable < limit`. Null if it is something else.
+static Expr *limit_on(Graph *g, Expr *condition, Expr *variable) {
+  if (condition->kind != EXPR_POSITIVE ||
+      index_coefficient(g, condition->operands[0], variable) != index_constant(g, -1))
+    return NULL;
+  Expr *limit = index_add(g, condition->operands[0], variable);
+  return launch_can_compute(limit) ? limit : NULL;
+}
+
+static bool add_tile_dimension(Matcher *m, Expr *variable, ExprList conditions) {
+  Expr *hi = variable->hi;
+  LIST_EACH (condition, conditions)
+    if (limit_on(m->g, condition, variable)) hi = index_min(m->g, hi, limit_on(m->g, condition, variable));
+  return add_dimension(m, variable, variable->lo, hi, index_coefficient(m->g, m->rest, variable));
+}
+
+static bool match(Graph *g, Window *window, Expr *offset, Expr *guard, Plane plane) {
+  if (ir_bytes(window->element) < 2 || !launch_can_compute(window->array)) return false;
+  ExprList conditions = expr_conjuncts(g, guard);
+  window->enabled = expr_bool(g, true);
+  LIST_EACH (condition, conditions) {
+    if (launch_can_compute(condition))
+      window->enabled = expr_and(g, window->enabled, condition);
+    else if (!limit_on(g, condition, plane.row) && !limit_on(g, condition, plane.column))
+      return false;
+  }
+  Matcher m = {g, window, offset};
+  if (!add_tile_dimension(&m, plane.column, conditions) || !add_tile_dimension(&m, plane.row, conditions) ||
+      !add_outer_dimensions(&m))
+    return false;
+  window->base = m.rest;
+  Dimension *dimensions = window->dimensions.items;
+  for (unsigned i = 0, j = window->dimensions.count - 1; i < j; i++, j--) {
+    Dimension inner = dimensions[i];
+    dimensions[i] = dimensions[j];
+    dimensions[j] = inner;
+  }
+  return true;
+}
+
+// A stride that is a constant can rule TMA out now; any other is tested at launch.
+static bool may_suit_tma(const Window *window) {
+  int64_t stride = 0, bytes = ir_bytes(window->element);
+  for (unsigned i = 0; i < window->dimensions.count; i++) {
+    if (!expr_is_integer(window->dimensions.items[i].stride, &stride)) continue;
+    if (i + 1 == window->dimensions.count ? stride != 1 : stride < 0 || stride * bytes % 16) return false;
+  }
+  return true;
+}
+
+bool window_of_load(Graph *g, Expr *load, Plane plane, Window *window) {
+  if (load->kind != EXPR_LOAD) return false;
+  *window = (Window){.array = load->operands[LOAD_ARRAY], .element = load->type};
+  return match(g, window, load->operands[LOAD_OFFSET], load->operands[LOAD_GUARD], plane) &&
+         may_suit_tma(window);
+}
+
+bool window_of_store(Graph *g, const Store *store, Plane plane, Window *window) {
+  *window = (Window){.array = store->array, .element = store->value->type};
+  return match(g, window, store->offset, store->guard, plane);
+}
+
+// 0 for a step of one element, 1 for a step that may be, 2 for any other.
+static unsigned remoteness(Graph *g, Expr *load, Expr *variable) {
+  Expr *stride = index_coefficient(g, load->operands[LOAD_OFFSET], variable);
+  int64_t bytes = 0;
+  if (!stride || !expr_is_integer(stride, &bytes)) return 1;
+  return bytes == ir_bytes(load->type) ? 0 : 2;
+}
+
+Plane storage_order(Graph *g, Expr *operand, Plane guess) {
+  ExprList loads = expr_collect(g, operand, EXPR_LOAD);
+  LIST_EACH (load, loads)
+    if (expr_depends_on(load, guess.row) && expr_depends_on(load, guess.column))
+      return remoteness(g, load, guess.row) < remoteness(g, load, guess.column)
+                 ? (Plane){guess.column, guess.row}
+                 : guess;
+  return guess;
+}

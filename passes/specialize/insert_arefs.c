@@ -1,0 +1,168 @@
+// tawa-insert-arefs: hands each loaded tile from the producer to the consumers through a ring of slots.
+// Needs:  roles from tawa-partition.
+// Leaves: a put after the loads, a get before their first use and a consumed after their last. Tiles that are
+//         loaded in one block and meet in one operation share an aref.
+#include "passes/specialize/specialize.h"
+
+#include "passes/tile/budget.h"
+#include "plugin/shims/cfg.h"
+
+typedef struct Channel {
+  Values tiles; // in program order
+  Values users;
+  unsigned slot_bytes;
+  bool pipelined; // in a loop within one piece of work
+  LLVMValueRef get_before, consumed_after;
+} Channel;
+
+typedef LIST(Channel) Channels;
+
+static bool contains(Values values, LLVMValueRef value) {
+  LIST_EACH (item, values)
+    if (item == value) return true;
+  return false;
+}
+
+static bool meet(Kernel *k, LLVMValueRef a, LLVMValueRef b) {
+  if (LLVMGetInstructionParent(a) != LLVMGetInstructionParent(b)) return false;
+  Values users_of_a = ir_users(k, a), users_of_b = ir_users(k, b);
+  LIST_EACH (user, users_of_a)
+    if (contains(users_of_b, user)) return true;
+  return false;
+}
+
+static Channel channel_from(Kernel *k, Values fills, LLVMValueRef first) {
+  Values members = {0};
+  LIST_PUSH(k->arena, members, first);
+  LIST_EACH (member, members)
+    LIST_EACH (fill, fills)
+      if (!contains(members, fill) && meet(k, member, fill)) LIST_PUSH(k->arena, members, fill);
+  Channel channel = {0};
+  LIST_EACH (fill, fills) {
+    if (!contains(members, fill)) continue;
+    LIST_PUSH(k->arena, channel.tiles, fill);
+    channel.slot_bytes += slot_tile_bytes(shape_of(fill));
+    Values users = ir_users(k, fill);
+    LIST_EACH (user, users) LIST_PUSH(k->arena, channel.users, user);
+  }
+  return channel;
+}
+
+static Channels find_channels(Kernel *k) {
+  Values all = ir_instructions(k), fills = {0}, placed = {0};
+  LIST_EACH (instruction, all)
+    if (op_is_fill(instruction) && op_of(ir_users(k, instruction).items[0]) != OP_AREF_PUT)
+      LIST_PUSH(k->arena, fills, instruction);
+  Channels channels = {0};
+  LIST_EACH (fill, fills) {
+    if (contains(placed, fill)) continue;
+    Channel channel = channel_from(k, fills, fill);
+    LIST_EACH (tile, channel.tiles) LIST_PUSH(k->arena, placed, tile);
+    LIST_PUSH(k->arena, channels, channel);
+  }
+  return channels;
+}
+
+static bool follows_every_use(const Cfg *cfg, const Channel *channel, LLVMBasicBlockRef block) {
+  LIST_EACH (user, channel->users) {
+    LLVMBasicBlockRef used = LLVMGetInstructionParent(user);
+    if (used != block && (!cfg_post_dominates(cfg, block, used) || cfg_dominates(cfg, block, used)))
+      return false;
+  }
+  return true;
+}
+
+// The first block that runs exactly once for each run of `home`, and after which no tile is used.
+static LLVMBasicBlockRef release_block(const Cfg *cfg, const Channel *channel, LLVMBasicBlockRef home) {
+  for (LLVMBasicBlockRef at = home; at && cfg_dominates(cfg, home, at); at = cfg_post_dominator(cfg, at))
+    if (cfg_loop_of(cfg, at) == cfg_loop_of(cfg, home) && follows_every_use(cfg, channel, at)) return at;
+  return NULL;
+}
+
+static const char *place(Kernel *k, const Cfg *cfg, Channel *channel) {
+  LLVMValueRef last_tile = channel->tiles.items[channel->tiles.count - 1];
+  LLVMBasicBlockRef home = LLVMGetInstructionParent(last_tile), release = release_block(cfg, channel, home);
+  if (!release) return "a loaded tile is used after the loop or branch that loads it has ended";
+
+  LLVMValueRef at = channel->tiles.items[0];
+  bool loaded = false;
+  for (; !contains(channel->users, at) && !LLVMIsATerminatorInst(at); at = LLVMGetNextInstruction(at))
+    loaded = loaded || at == last_tile;
+  if (!loaded) return "tiles that meet in one operation must all be loaded before any of them is used";
+  channel->get_before = at;
+
+  channel->consumed_after = LLVMGetFirstInstruction(release);
+  for (at = channel->consumed_after; at; at = LLVMGetNextInstruction(at))
+    if (contains(channel->users, at)) channel->consumed_after = at;
+
+  const CfgLoop *loop = cfg_loop_of(cfg, home);
+  channel->pipelined = loop && (!op_find(k, OP_LAUNCHED) || cfg_loop_parent(loop));
+  return NULL;
+}
+
+static unsigned pipelined_depth(Kernel *k, Channels channels) {
+  if (k->clauses.depth) return k->clauses.depth;
+  unsigned slot_bytes = 0, fixed_bytes = 0;
+  LIST_EACH (channel, channels) {
+    if (channel.pipelined)
+      slot_bytes += channel.slot_bytes;
+    else
+      fixed_bytes += ring_bytes(channel.slot_bytes, 1);
+  }
+  unsigned depth = deepest_ring(slot_bytes, fixed_bytes, consumer_count(k));
+  unsigned least = k->clauses.mma_depth ? k->clauses.mma_depth : 1;
+  return depth > least ? depth : least;
+}
+
+static const char *ring_name(Kernel *k, Values tiles) {
+  const char *names = "";
+  LIST_EACH (tile, tiles) names = arena_printf(k->arena, "%s,%s", names, ir_stem(k, tile));
+  return arena_printf(k->arena, "%s.ring", names + 1);
+}
+
+static LLVMValueRef create_aref(Kernel *k, const Channel *channel, unsigned depth) {
+  ir_at_entry(k);
+  LLVMValueRef aref = op_build(k, OP_AREF_CREATE, aref_type(k, channel->tiles, depth), NULL, 0);
+  ir_set_name(aref, ring_name(k, channel->tiles));
+  return aref;
+}
+
+static void connect(Kernel *k, const Channel *channel, LLVMValueRef aref) {
+  if (LLVMIsATerminatorInst(channel->consumed_after))
+    ir_before(k, channel->consumed_after);
+  else
+    ir_after(k, channel->consumed_after);
+  set_role(k, op_build(k, OP_AREF_CONSUMED, ir_void(k), VALUES(aref, ir_i32(k, 0))), ROLE_CONSUMER);
+
+  ir_before(k, channel->get_before);
+  LLVMValueRef slot = op_build(k, OP_AREF_GET, aref_slot_type(k, aref), VALUES(aref));
+  set_role(k, slot, ROLE_CONSUMER);
+  Values operands = {0};
+  LIST_PUSH(k->arena, operands, aref);
+  LIST_EACH (tile, channel->tiles) {
+    const char *name = arena_printf(k->arena, "%s.borrowed", ir_stem(k, tile));
+    LLVMValueRef borrowed = LLVMBuildExtractValue(k->builder, slot, operands.count - 1, name);
+    set_role(k, borrowed, ROLE_CONSUMER);
+    LLVMReplaceAllUsesWith(tile, borrowed);
+    LIST_PUSH(k->arena, operands, tile);
+  }
+  ir_after(k, operands.items[operands.count - 1]);
+  set_role(k, op_build(k, OP_AREF_PUT, ir_void(k), operands.items, operands.count), ROLE_PRODUCER);
+}
+
+bool insert_arefs(Kernel *k) {
+  if (!ops_have_tiles(k) || op_find(k, OP_PRODUCER)) return false;
+  if (!ops_expect(k, is_partitioned(k), "tawa-insert-arefs", "after tawa-partition")) return false;
+  ops_remove_dead(k);
+  Channels channels = find_channels(k);
+  Cfg *cfg = cfg_analyse(k->function);
+  for (unsigned i = 0; i < channels.count && !k->failed; i++) {
+    const char *fault = place(k, cfg, &channels.items[i]);
+    if (fault) kernel_error(k, channels.items[i].tiles.items[0], "%s", fault);
+  }
+  cfg_dispose(cfg);
+  if (k->failed) return true;
+  unsigned depth = pipelined_depth(k, channels);
+  LIST_EACH (channel, channels) connect(k, &channel, create_aref(k, &channel, channel.pipelined ? depth : 1));
+  return true;
+}

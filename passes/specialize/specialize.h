@@ -1,0 +1,14 @@
+// The passes that turn a tile program into roles that talk through arefs.
+#ifndef TAWA_SPECIALIZE_H
+#define TAWA_SPECIALIZE_H
+
+#include "passes/tile/ops.h"
+
+PassFunction multicast, persist, partition, insert_arefs, split_warps, pipeline_mma;
+
+// The role that tawa-partition gave an instruction. Unmarked ones run in both.
+Role role_of(Kernel *k, LLVMValueRef instruction);
+void set_role(Kernel *k, LLVMValueRef instruction, Role role);
+bool is_partitioned(Kernel *k);
+
+#endif

@@ -1,0 +1,127 @@
+#include "passes/tile/budget.h"
+
+#include "passes/support/map.h"
+
+enum { LEAST_REGISTERS = 24, DEEPEST_USEFUL_RING = 8, COMFORTABLE_RING = 4 };
+
+unsigned kernel_rows(Kernel *k) {
+  Values all = ir_instructions(k);
+  LIST_EACH (instruction, all)
+    if (value_kind(instruction) == KIND_TILE && shape_of(instruction).rows > 1)
+      return shape_of(instruction).rows;
+  return MMA_ROWS;
+}
+
+unsigned consumers_for_rows(const Clauses *clauses, unsigned rows) {
+  if (clauses->consumers) return clauses->consumers;
+  if (rows % (2 * MMA_ROWS) == 0) return 2;
+  return rows % (3 * MMA_ROWS) == 0 ? 3 : 1;
+}
+
+unsigned consumer_count(Kernel *k) {
+  unsigned recorded = ir_number_attribute(k, k->function, CONSUMERS_ATTRIBUTE);
+  return recorded ? recorded : consumers_for_rows(&k->clauses, kernel_rows(k));
+}
+
+unsigned slot_tile_bytes(Shape shape) {
+  unsigned pattern = SWIZZLE_ROWS * SWIZZLE_MAX_BYTES;
+  return (shape_bytes(shape) + pattern - 1) / pattern * pattern;
+}
+
+unsigned ring_bytes(unsigned slot_bytes, unsigned depth) { return depth * (slot_bytes + 2 * MBARRIER_BYTES); }
+
+unsigned staging_bytes(unsigned consumers, unsigned buffers) {
+  return consumers * GROUP_WARPS * buffers * STAGING_BUFFER_BYTES;
+}
+
+static unsigned slots_beside(unsigned slot_bytes, unsigned taken) {
+  return taken < BLOCK_SHARED_BYTES ? (BLOCK_SHARED_BYTES - taken) / ring_bytes(slot_bytes, 1) : 0;
+}
+
+unsigned deepest_ring(unsigned slot_bytes, unsigned fixed_bytes, unsigned consumers) {
+  unsigned depth = slots_beside(slot_bytes, fixed_bytes + staging_bytes(consumers, 2));
+  // A shallow ring costs more than stores that wait for their one buffer.
+  if (depth < COMFORTABLE_RING) depth = slots_beside(slot_bytes, fixed_bytes + staging_bytes(consumers, 1));
+  return depth < DEEPEST_USEFUL_RING ? depth : DEEPEST_USEFUL_RING;
+}
+
+unsigned thread_rows(Shape shape, unsigned consumers) {
+  return shape.rows == 1 ? 1 : 2 * shape.rows / (MMA_ROWS * consumers);
+}
+
+unsigned thread_columns(Shape shape) { return shape.columns == 1 ? 1 : shape.columns / 4; }
+
+unsigned tile_registers(Shape shape, unsigned consumers) {
+  return (thread_rows(shape, consumers) * thread_columns(shape) * ir_bytes(shape.element) + 3) / 4;
+}
+
+static unsigned whole_steps(unsigned registers) {
+  return registers > THREAD_MAX_REGISTERS ? THREAD_MAX_REGISTERS : registers / REGISTER_STEP * REGISTER_STEP;
+}
+
+unsigned entry_registers(unsigned consumers) {
+  return whole_steps(BLOCK_REGISTERS / GROUP_THREADS / (consumers + 1));
+}
+
+static unsigned pooled_registers(unsigned consumers) { return entry_registers(consumers) * (consumers + 1); }
+
+unsigned consumer_register_limit(unsigned consumers) {
+  return whole_steps((pooled_registers(consumers) - LEAST_REGISTERS) / consumers);
+}
+
+unsigned producer_registers(unsigned consumers, unsigned consumer_registers) {
+  return pooled_registers(consumers) - consumers * consumer_registers;
+}
+
+static bool uses(LLVMValueRef instruction, LLVMValueRef value) {
+  for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
+    if (LLVMGetOperand(instruction, i) == value) return true;
+  return false;
+}
+
+static bool flows_along(LLVMValueRef value, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
+  for (LLVMValueRef phi = LLVMGetFirstInstruction(to); LLVMIsAPHINode(phi); phi = LLVMGetNextInstruction(phi))
+    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++)
+      if (LLVMGetIncomingBlock(phi, i) == from && LLVMGetIncomingValue(phi, i) == value) return true;
+  return false;
+}
+
+// Whether some path from `at` reaches a use of the value before it reaches its definition.
+static bool is_live_from(Kernel *k, LLVMValueRef value, LLVMValueRef at, Map *seen) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(at);
+  for (; at; at = LLVMGetNextInstruction(at)) {
+    if (at == value) return false;
+    if (!LLVMIsAPHINode(at) && uses(at, value)) return true;
+  }
+  LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+  for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++) {
+    LLVMBasicBlockRef next = LLVMGetSuccessor(last, i);
+    if (flows_along(value, block, next)) return true;
+    if (map_get(seen, next)) continue;
+    map_put(k->arena, seen, next, next);
+    if (is_live_from(k, value, LLVMGetFirstInstruction(next), seen)) return true;
+  }
+  return false;
+}
+
+static unsigned registers_during(Kernel *k, LLVMValueRef dot, Values tiles, unsigned consumers) {
+  unsigned registers = 0;
+  LIST_EACH (tile, tiles)
+    if (tile == dot || tile == LLVMGetOperand(dot, DOT_A) ||
+        is_live_from(k, tile, LLVMGetNextInstruction(dot), &(Map){0}))
+      registers += tile_registers(shape_of(tile), consumers);
+  return registers;
+}
+
+unsigned peak_tile_registers(Kernel *k) {
+  Values all = ir_instructions(k), tiles = {0};
+  LIST_EACH (instruction, all)
+    if (value_kind(instruction) == KIND_TILE && op_of(instruction) != OP_SPLAT)
+      LIST_PUSH(k->arena, tiles, instruction);
+  unsigned peak = 0, consumers = consumer_count(k);
+  LIST_EACH (tile, tiles) {
+    unsigned registers = op_is_dot(tile) ? registers_during(k, tile, tiles, consumers) : 0;
+    if (registers > peak) peak = registers;
+  }
+  return peak;
+}

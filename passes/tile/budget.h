@@ -1,0 +1,42 @@
+// What a block's warp groups, shared memory and registers allow.
+#ifndef TAWA_TILE_BUDGET_H
+#define TAWA_TILE_BUDGET_H
+
+#include "intrinsics/target.h"
+#include "passes/tile/ops.h"
+
+// Left by tawa-split-warps, for the passes that no longer see the tiles.
+#define CONSUMERS_ATTRIBUTE "tawa-consumers"
+
+enum {
+  STAGING_BUFFER_BYTES = MMA_WARP_ROWS * SWIZZLE_MAX_BYTES, // one warp's rows of one panel
+  SCALAR_REGISTERS = 24,                                    // what a consumer needs beside its tiles
+  DEFAULT_MMA_DEPTH = 2,
+};
+
+// The rows of the kernel's tiles in registers.
+unsigned kernel_rows(Kernel *k);
+unsigned consumers_for_rows(const Clauses *clauses, unsigned rows);
+unsigned consumer_count(Kernel *k);
+
+// The bytes that a tile takes in a slot.
+unsigned slot_tile_bytes(Shape shape);
+unsigned ring_bytes(unsigned slot_bytes, unsigned depth);
+unsigned staging_bytes(unsigned consumers, unsigned buffers);
+// The deepest worthwhile ring of such slots that fits beside `fixed_bytes` and the staging buffers.
+unsigned deepest_ring(unsigned slot_bytes, unsigned fixed_bytes, unsigned consumers);
+
+// How many of a tile's rows and columns one consumer thread holds.
+unsigned thread_rows(Shape shape, unsigned consumers);
+unsigned thread_columns(Shape shape);
+
+// Registers a thread.
+unsigned tile_registers(Shape shape, unsigned consumers);
+unsigned entry_registers(unsigned consumers);
+unsigned consumer_register_limit(unsigned consumers);
+// What is left for the producer when each consumer has this many.
+unsigned producer_registers(unsigned consumers, unsigned consumer_registers);
+// The most that the kernel's tiles take during any product.
+unsigned peak_tile_registers(Kernel *k);
+
+#endif

@@ -1,0 +1,150 @@
+#include "passes/tile/ops.h"
+
+#include "passes/support/map.h"
+
+#include <string.h>
+
+static const char prefix[] = "tawa.";
+
+static const OpInfo table[OP_COUNT] = {
+    [OP_NONE] = {"", '-', "", ROLE_BOTH, false},
+    [OP_GRID] = {"grid", 'l', "l", ROLE_BOTH, false},
+    [OP_THREAD] = {"thread", 'i', "I", ROLE_BOTH, false},
+    [OP_REQUIRE] = {"require", '-', "b", ROLE_BOTH, false},
+    [OP_CLUSTER] = {"cluster", 'l', "lI", ROLE_BOTH, false},
+    [OP_LAUNCH] = {"launch", 'i', "lB", ROLE_BOTH, false},
+    [OP_LAUNCHED] = {"launched", 'i', "", ROLE_BOTH, true},
+    [OP_VIEW] = {"view", 'v', "pl*", ROLE_BOTH, true},
+    [OP_LOAD] = {"load", 's', "vl*", ROLE_PRODUCER, true},
+    [OP_MULTICAST] = {"multicast", 's', "vl*", ROLE_PRODUCER, true},
+    [OP_GATHER] = {"gather", 's', "fx*", ROLE_PRODUCER, true},
+    [OP_SPLAT] = {"splat", 't', "x", ROLE_CONSUMER, true},
+    [OP_MAP] = {"map", 't', "f?*", ROLE_CONSUMER, true},
+    [OP_CONVERT] = {"convert", 't', "t", ROLE_CONSUMER, true},
+    [OP_REDUCE] = {"reduce", 't', "ft", ROLE_CONSUMER, true},
+    [OP_DOT] = {"dot", 't', "ostBB", ROLE_CONSUMER, true},
+    [OP_DOT_START] = {"dot.start", 't', "ostBB", ROLE_CONSUMER, false},
+    [OP_DOT_WAIT] = {"dot.wait", '-', "I", ROLE_CONSUMER, false},
+    [OP_DOT_RESULT] = {"dot.result", 't', "t", ROLE_CONSUMER, true},
+    [OP_STORE] = {"store", '-', "vtl*", ROLE_CONSUMER, false},
+    [OP_SCATTER] = {"scatter", '-', "ft?*", ROLE_CONSUMER, false},
+    [OP_AREF_CREATE] = {"aref.create", 'a', "", ROLE_BOTH, true},
+    [OP_AREF_PUT] = {"aref.put", '-', "as*", ROLE_PRODUCER, false},
+    [OP_AREF_GET] = {"aref.get", 'S', "a", ROLE_CONSUMER, false},
+    [OP_AREF_CONSUMED] = {"aref.consumed", '-', "aI", ROLE_CONSUMER, false},
+    [OP_IS_PRODUCER] = {"is_producer", 'b', "", ROLE_BOTH, false},
+    [OP_PRODUCER] = {"producer", '-', "", ROLE_PRODUCER, false},
+    [OP_CONSUMER] = {"consumer", '-', "", ROLE_CONSUMER, false},
+    [OP_SHARED_AT] = {"shared_at", 's', "i", ROLE_CONSUMER, true},
+    [OP_TENSOR_MAP] = {"tensor_map", 'p', "vbII", ROLE_BOTH, true},
+};
+
+const OpInfo *op_info(TileOp op) { return &table[op]; }
+
+bool op_is_claimed(LLVMValueRef value) {
+  if (!LLVMIsACallInst(value)) return false;
+  LLVMValueRef callee = LLVMGetCalledValue(value);
+  return LLVMIsAFunction(callee) && !strncmp(ir_name(callee), prefix, strlen(prefix));
+}
+
+TileOp op_of(LLVMValueRef value) {
+  if (!op_is_claimed(value)) return OP_NONE;
+  const char *name = ir_name(LLVMGetCalledValue(value)) + strlen(prefix);
+  // Backwards, so that dot.start is tried before dot.
+  for (TileOp op = OP_COUNT - 1; op > OP_NONE; op--) {
+    size_t length = strlen(table[op].name);
+    if (!strncmp(name, table[op].name, length) && (!name[length] || name[length] == '.')) return op;
+  }
+  return OP_NONE;
+}
+
+bool op_is_dot(LLVMValueRef value) { return op_of(value) == OP_DOT || op_of(value) == OP_DOT_START; }
+bool op_is_fill(LLVMValueRef value) { return table[op_of(value)].role == ROLE_PRODUCER && value_kind(value); }
+
+// Only the types that the table leaves open go into the name.
+static const char *mangled_name(Kernel *k, TileOp op, LLVMTypeRef result, LLVMTypeRef *types,
+                                unsigned count) {
+  const char *name = arena_printf(k->arena, "%s%s", prefix, table[op].name);
+  if (type_kind(result)) name = arena_printf(k->arena, "%s.%s", name, type_mangle(k, result));
+  const char *letter = table[op].operands;
+  for (unsigned i = 0; i < count; i++, letter += letter[1] != '*')
+    if (strchr("tsovax?", *letter)) name = arena_printf(k->arena, "%s.%s", name, type_mangle(k, types[i]));
+  return name;
+}
+
+LLVMValueRef op_build(Kernel *k, TileOp op, LLVMTypeRef result, LLVMValueRef *operands, unsigned count) {
+  LLVMTypeRef *types = ARENA_NEW(k->arena, LLVMTypeRef, count);
+  for (unsigned i = 0; i < count; i++) types[i] = LLVMTypeOf(operands[i]);
+  const char *name = mangled_name(k, op, result, types, count);
+  LLVMValueRef function = LLVMGetNamedFunction(k->module, name);
+  if (!function) {
+    // With unknown effects on memory, and convergent, LLVM's passes leave operations in their order.
+    function = LLVMAddFunction(k->module, name, LLVMFunctionType(result, types, count, false));
+    ir_add_attribute(k, function, LLVMAttributeFunctionIndex, "convergent", 0);
+    ir_add_attribute(k, function, LLVMAttributeFunctionIndex, "nomerge", 0);
+    ir_add_attribute(k, function, LLVMAttributeFunctionIndex, "nounwind", 0);
+  }
+  return ir_call(k, function, operands, count);
+}
+
+LLVMValueRef op_change(Kernel *k, LLVMValueRef call, TileOp op) {
+  Values operands = ir_arguments(k, call, 0);
+  const char *name = arena_printf(k->arena, "%s", ir_name(call));
+  ir_before(k, call);
+  LLVMValueRef changed = op_build(k, op, LLVMTypeOf(call), operands.items, operands.count);
+  ir_replace(call, changed);
+  ir_set_name(changed, name);
+  ir_after(k, changed);
+  return changed;
+}
+
+void op_require(Kernel *k, LLVMValueRef holds, const char *text) {
+  if (holds == ir_i1(k, true)) return;
+  ir_set_text_attribute(k, op_build(k, OP_REQUIRE, ir_void(k), VALUES(holds)), REQUIRE_TEXT_ATTRIBUTE, text);
+}
+
+Values ops_in(Kernel *k, TileOp op) {
+  Values all = ir_instructions(k), found = {0};
+  LIST_EACH (instruction, all)
+    if (op_of(instruction) == op) LIST_PUSH(k->arena, found, instruction);
+  return found;
+}
+
+LLVMValueRef op_find(Kernel *k, TileOp op) {
+  Values found = ops_in(k, op);
+  return found.count ? found.items[0] : NULL;
+}
+
+bool ops_have_tiles(Kernel *k) {
+  Values all = ir_instructions(k);
+  LIST_EACH (instruction, all)
+    if (value_kind(instruction) == KIND_TILE) return true;
+  return false;
+}
+
+static bool has_effect(LLVMValueRef instruction) {
+  if (op_is_claimed(instruction)) return !table[op_of(instruction)].removable;
+  return LLVMIsACallInst(instruction) || LLVMIsAStoreInst(instruction) || LLVMIsATerminatorInst(instruction);
+}
+
+void ops_remove_dead(Kernel *k) {
+  Values all = ir_instructions(k), live = {0}, dead = {0};
+  Map is_live = {0};
+  LIST_EACH (instruction, all)
+    if (has_effect(instruction)) LIST_PUSH(k->arena, live, instruction);
+  LIST_EACH (instruction, live) {
+    if (map_get(&is_live, instruction)) continue;
+    map_put(k->arena, &is_live, instruction, instruction);
+    for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
+      if (LLVMIsAInstruction(LLVMGetOperand(instruction, i)))
+        LIST_PUSH(k->arena, live, LLVMGetOperand(instruction, i));
+  }
+  LIST_EACH (instruction, all)
+    if (!map_get(&is_live, instruction)) LIST_PUSH(k->arena, dead, instruction);
+  ir_erase_all(dead);
+}
+
+bool ops_expect(Kernel *k, bool ready, const char *pass, const char *order) {
+  if (!ready) kernel_error(k, NULL, "%s must run %s", pass, order);
+  return ready;
+}

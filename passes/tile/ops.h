@@ -1,0 +1,87 @@
+// The operations of the tile IR: calls to declarations named tawa.OPERATION[.TYPES]. docs/tile-ir.md
+// defines them.
+#ifndef TAWA_TILE_OPS_H
+#define TAWA_TILE_OPS_H
+
+#include "passes/support/inspect.h"
+#include "passes/tile/types.h"
+
+typedef enum TileOp {
+  OP_NONE,
+  OP_GRID,
+  OP_THREAD,
+  OP_REQUIRE,
+  OP_CLUSTER,
+  OP_LAUNCH,
+  OP_LAUNCHED,
+  OP_VIEW,
+  OP_LOAD,
+  OP_MULTICAST,
+  OP_GATHER,
+  OP_SPLAT,
+  OP_MAP,
+  OP_CONVERT,
+  OP_REDUCE,
+  OP_DOT,
+  OP_DOT_START,
+  OP_DOT_WAIT,
+  OP_DOT_RESULT,
+  OP_STORE,
+  OP_SCATTER,
+  OP_AREF_CREATE,
+  OP_AREF_PUT,
+  OP_AREF_GET,
+  OP_AREF_CONSUMED,
+  OP_IS_PRODUCER,
+  OP_PRODUCER,
+  OP_CONSUMER,
+  OP_SHARED_AT,
+  OP_TENSOR_MAP,
+  OP_COUNT
+} TileOp;
+
+typedef enum Role { ROLE_BOTH, ROLE_PRODUCER, ROLE_CONSUMER } Role;
+
+// In `result` and `operands`, a letter stands for each value, and '*' repeats the last any number of times:
+//   t tile   s shared tile   o either   v view   a aref   S slot   x scalar   ? scalar or either tile
+//   b i1   i i32   l i64   B, I constant i1, i32   p pointer   f function with a body   - nothing
+typedef struct OpInfo {
+  const char *name;
+  char result;
+  const char *operands;
+  Role role;
+  bool removable; // when nothing uses its result
+} OpInfo;
+
+enum { DOT_A, DOT_B, DOT_SUM, DOT_A_TRANSPOSED, DOT_B_TRANSPOSED };
+
+// What a `require` asks for, in the user's words.
+#define REQUIRE_TEXT_ATTRIBUTE "tawa-text"
+// The place of a kernel function in the launch plan.
+#define VARIANT_ATTRIBUTE "tawa-variant"
+#define STEP_ATTRIBUTE "tawa-step"
+
+const OpInfo *op_info(TileOp op);
+TileOp op_of(LLVMValueRef value);
+// Whether the value calls a function named tawa.*, known or not.
+bool op_is_claimed(LLVMValueRef value);
+bool op_is_dot(LLVMValueRef value);
+// Whether the value is a shared tile that the producer fills.
+bool op_is_fill(LLVMValueRef value);
+
+LLVMValueRef op_build(Kernel *k, TileOp op, LLVMTypeRef result, LLVMValueRef *operands, unsigned count);
+// Replaces a call by another operation on the same operands.
+LLVMValueRef op_change(Kernel *k, LLVMValueRef call, TileOp op);
+void op_require(Kernel *k, LLVMValueRef holds, const char *text);
+
+Values ops_in(Kernel *k, TileOp op);
+// The first such operation of the kernel, or null.
+LLVMValueRef op_find(Kernel *k, TileOp op);
+// Whether the kernel has tiles, as opposed to being code for single threads.
+bool ops_have_tiles(Kernel *k);
+// Erases what no store, branch or hand-over needs, cycles through phis included.
+void ops_remove_dead(Kernel *k);
+// Reports that a pass was run out of order, unless `ready`. Returns `ready`.
+bool ops_expect(Kernel *k, bool ready, const char *pass, const char *order);
+
+#endif

@@ -1,0 +1,228 @@
+// Each check returns what is wrong with one instruction, or null.
+#include "passes/tile/verify.h"
+
+#include "intrinsics/target.h"
+#include "passes/plan/launch.h"
+#include "passes/tile/budget.h"
+#include "passes/tile/protocol.h"
+
+#include <string.h>
+
+static bool has_width(LLVMTypeRef type, unsigned bits) {
+  return LLVMGetTypeKind(type) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(type) == bits;
+}
+
+static bool matches(char letter, LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  TileKind kind = type_kind(type);
+  if (!type_is_well_formed(type) || (kind && !LLVMIsAInstruction(value))) return false;
+  switch (letter) {
+  case 't': return kind == KIND_TILE;
+  case 's': return kind == KIND_SHARED;
+  case 'o': return kind == KIND_TILE || kind == KIND_SHARED;
+  case 'v': return kind == KIND_VIEW && op_of(value) == OP_VIEW;
+  case 'a': return kind == KIND_AREF && op_of(value) == OP_AREF_CREATE;
+  case 'S': return LLVMGetTypeKind(type) == LLVMStructTypeKind;
+  case 'x': return type_is_scalar(type);
+  case '?': return type_is_scalar(type) || matches('o', value);
+  case 'b': return has_width(type, 1);
+  case 'i': return has_width(type, 32);
+  case 'l': return has_width(type, 64);
+  case 'B': return has_width(type, 1) && LLVMIsAConstantInt(value);
+  case 'I': return has_width(type, 32) && LLVMIsAConstantInt(value);
+  case 'p': return LLVMGetTypeKind(type) == LLVMPointerTypeKind;
+  case 'f': return LLVMIsAFunction(value) && !LLVMIsDeclaration(value);
+  default: return LLVMGetTypeKind(type) == LLVMVoidTypeKind;
+  }
+}
+
+static const char *check_signature(Kernel *k, LLVMValueRef call, const OpInfo *info) {
+  if (!matches(info->result, call)) return "its result has the wrong type";
+  const char *letter = info->operands;
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++, letter += letter[1] != '*') {
+    if (!*letter) return "it has too many operands";
+    if (!matches(*letter, LLVMGetOperand(call, i)))
+      return arena_printf(k->arena, "operand %u has the wrong type", i);
+  }
+  return *letter && letter[1] != '*' ? "it has too few operands" : NULL;
+}
+
+static const char *check_known_at_launch(Kernel *k, LLVMValueRef call, unsigned first) {
+  Values operands = ir_arguments(k, call, first);
+  LIST_EACH (operand, operands)
+    if (!plan_can_evaluate(k, operand)) return "its operands must follow from the kernel's arguments alone";
+  return NULL;
+}
+
+static const char *check_access(LLVMValueRef call, Shape tile, unsigned first_coordinate) {
+  LLVMValueRef view = LLVMGetOperand(call, 0);
+  if (LLVMGetNumArgOperands(call) - first_coordinate != view_rank(view))
+    return "it needs one coordinate for each dimension of the view";
+  if (tile.rows == 1 || tile.columns == 1 || ir_bytes(tile.element) < 2)
+    return "only tiles with rows and columns, of 16 bits or more an element, move through views";
+  return tile.element == view_element(view) ? NULL : "the tile and the view differ in element type";
+}
+
+static bool has_signature(LLVMValueRef function, LLVMTypeRef result, LLVMTypeRef *parameters,
+                          unsigned count) {
+  return LLVMGlobalGetValueType(function) == LLVMFunctionType(result, parameters, count, false);
+}
+
+static const char *check_elementwise(Kernel *k, LLVMValueRef call, Shape shape, LLVMTypeRef result) {
+  unsigned count = LLVMGetNumArgOperands(call) + 1;
+  LLVMTypeRef *parameters = ARENA_NEW(k->arena, LLVMTypeRef, count);
+  parameters[0] = parameters[1] = ir_int(k, 32);
+  for (unsigned i = 2; i < count; i++) {
+    LLVMValueRef operand = LLVMGetOperand(call, i - 1);
+    parameters[i] = LLVMTypeOf(operand);
+    if (!value_kind(operand)) continue;
+    Shape part = shape_of(operand);
+    if ((part.rows != shape.rows && part.rows != 1) || (part.columns != shape.columns && part.columns != 1))
+      return "an operand does not broadcast to its shape";
+    parameters[i] = part.element;
+  }
+  if (has_signature(LLVMGetOperand(call, 0), result, parameters, count)) return NULL;
+  return "its function must take an i32 row, an i32 column and an element of each operand, and give an "
+         "element";
+}
+
+static const char *check_convert(Shape to, Shape from) {
+  if (to.rows != from.rows || to.columns != from.columns) return "it must keep the shape";
+  bool narrows = LLVMGetTypeKind(from.element) == LLVMFloatTypeKind && type_is_factor(to.element);
+  return narrows ? NULL : "it rounds float to half or bfloat";
+}
+
+static const char *check_reduce(LLVMValueRef call) {
+  Shape to = shape_of(call), from = shape_of(LLVMGetOperand(call, 1));
+  if (to.element != from.element || to.rows != from.rows || to.columns != 1 || from.columns == 1)
+    return "it turns each row into one element of the same type";
+  LLVMTypeRef parameters[] = {to.element, to.element};
+  return has_signature(LLVMGetOperand(call, 0), to.element, parameters, 2)
+             ? NULL
+             : "its function must combine two elements";
+}
+
+static Shape factor_shape(LLVMValueRef dot, unsigned factor) {
+  Shape shape = shape_of(LLVMGetOperand(dot, factor));
+  bool transposed = ir_constant_operand(dot, factor == DOT_A ? DOT_A_TRANSPOSED : DOT_B_TRANSPOSED);
+  return transposed ? (Shape){shape.element, shape.columns, shape.rows} : shape;
+}
+
+static const char *check_dot(LLVMValueRef dot) {
+  Shape a = factor_shape(dot, DOT_A), b = factor_shape(dot, DOT_B), sum = shape_of(dot);
+  if (LLVMTypeOf(dot) != LLVMTypeOf(LLVMGetOperand(dot, DOT_SUM)) ||
+      LLVMGetTypeKind(sum.element) != LLVMFloatTypeKind)
+    return "it takes and gives a tile of floats";
+  if (a.element != b.element || !type_is_factor(a.element))
+    return "its factors must both be half, or both bfloat";
+  if (a.rows != sum.rows || b.columns != sum.columns || a.columns != b.rows || a.rows == 1)
+    return "the shapes of its factors and its sum do not agree";
+  if (sum.columns > MMA_MAX_COLUMNS) return "its sum has more than 256 columns";
+  bool in_registers = value_kind(LLVMGetOperand(dot, DOT_A)) == KIND_TILE;
+  return in_registers && ir_constant_operand(dot, DOT_A_TRANSPOSED)
+             ? "a factor in registers cannot be transposed"
+             : NULL;
+}
+
+static const char *check_put(Kernel *k, LLVMValueRef put) {
+  LLVMValueRef aref = LLVMGetOperand(put, 0);
+  Values tiles = ir_arguments(k, put, 1);
+  if (LLVMTypeOf(aref) != aref_type(k, tiles, aref_depth(aref))) return "its tiles are not those of the aref";
+  LIST_EACH (tile, tiles)
+    if (!op_is_fill(tile) || ir_users(k, tile).count != 1)
+      return "it takes loads and gathers that have no other use";
+  return NULL;
+}
+
+static bool is_cluster_size(unsigned blocks) { return blocks == 2 || blocks == 4; }
+
+static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
+  LLVMValueRef first = LLVMGetOperand(call, 0);
+  switch (op) {
+  case OP_GRID:
+    if (LLVMGetInstructionParent(call) != LLVMGetEntryBasicBlock(k->function))
+      return "it must be in the entry block";
+    return check_known_at_launch(k, call, 0);
+  case OP_CLUSTER:
+    if (!is_cluster_size(ir_constant_operand(call, 1))) return "a cluster has at most 2 or at most 4 blocks";
+    return check_known_at_launch(k, call, 0);
+  case OP_REQUIRE:
+  case OP_LAUNCH: return check_known_at_launch(k, call, 0);
+  case OP_TENSOR_MAP: return check_known_at_launch(k, call, 1);
+  case OP_VIEW:
+    if (LLVMGetNumArgOperands(call) != 1 + 2 * view_rank(call))
+      return "it needs an extent and a stride a dimension";
+    return check_known_at_launch(k, call, 0);
+  case OP_MULTICAST:
+    return op_find(k, OP_CLUSTER) ? check_access(call, shape_of(call), 1) : "it needs a cluster";
+  case OP_LOAD: return check_access(call, shape_of(call), 1);
+  case OP_STORE: return check_access(call, shape_of(LLVMGetOperand(call, 1)), 2);
+  case OP_GATHER:
+  case OP_MAP: return check_elementwise(k, call, shape_of(call), shape_of(call).element);
+  case OP_SCATTER: return check_elementwise(k, call, shape_of(LLVMGetOperand(call, 1)), ir_void(k));
+  case OP_SPLAT:
+    return LLVMTypeOf(first) == shape_of(call).element ? NULL : "it must give its operand's type";
+  case OP_CONVERT: return check_convert(shape_of(call), shape_of(first));
+  case OP_REDUCE: return check_reduce(call);
+  case OP_DOT:
+  case OP_DOT_START: return check_dot(call);
+  case OP_DOT_RESULT: return LLVMTypeOf(first) == LLVMTypeOf(call) ? NULL : "it must give its operand's type";
+  case OP_AREF_PUT: return check_put(k, call);
+  case OP_AREF_GET:
+    return LLVMTypeOf(call) == aref_slot_type(k, first) ? NULL : "it must give the aref's tiles";
+  default: return NULL;
+  }
+}
+
+static bool is_special(LLVMValueRef value) {
+  return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMTargetExtTypeKind || op_of(value) == OP_AREF_GET;
+}
+
+static const char *check_ordinary(LLVMValueRef instruction) {
+  bool is_phi = LLVMIsAPHINode(instruction) != NULL, special = is_special(instruction);
+  if (LLVMIsAExtractValueInst(instruction) && op_of(LLVMGetOperand(instruction, 0)) == OP_AREF_GET)
+    return NULL;
+  for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
+    LLVMValueRef operand = LLVMGetOperand(instruction, i);
+    special = special || is_special(operand);
+    if (special && !(is_phi && matches('t', operand)))
+      return "only tile operations, and phis of tiles in registers, may use or give these types";
+  }
+  return NULL;
+}
+
+static const char *check_types(Kernel *k, LLVMValueRef instruction) {
+  if (!op_is_claimed(instruction)) return check_ordinary(instruction);
+  TileOp op = op_of(instruction);
+  return op ? check_signature(k, instruction, op_info(op)) : "there is no such operation";
+}
+
+static const char *check_rows(Kernel *k, LLVMValueRef tile) {
+  unsigned rows = shape_of(tile).rows, consumers = consumer_count(k);
+  if (rows != 1 && rows != kernel_rows(k)) return "all tiles in registers must have the same rows, or one";
+  if (rows == 1 || rows % (MMA_ROWS * consumers) == 0) return NULL;
+  return arena_printf(k->arena, "%u rows do not make %u consumers a multiple of %d each", rows, consumers,
+                      MMA_ROWS);
+}
+
+static bool report(Kernel *k, LLVMValueRef instruction, const char *fault) {
+  if (!fault) return false;
+  char *text = LLVMPrintValueToString(instruction);
+  kernel_error(k, instruction, "invalid tile IR: %s: %s", fault, text + strspn(text, " "));
+  LLVMDisposeMessage(text);
+  return true;
+}
+
+bool tile_verify(Kernel *k) {
+  Values all = ir_instructions(k);
+  LIST_EACH (instruction, all)
+    if (report(k, instruction, check_types(k, instruction))) return false;
+  LIST_EACH (instruction, all) {
+    if (op_of(instruction) && report(k, instruction, check_meaning(k, instruction, op_of(instruction))))
+      return false;
+    if (value_kind(instruction) == KIND_TILE && report(k, instruction, check_rows(k, instruction)))
+      return false;
+  }
+  Protocol protocol = protocol_trace(k);
+  return !report(k, protocol.culprit, protocol.fault);
+}
