@@ -7,7 +7,8 @@ static unsigned coordinate(unsigned index, const unsigned sizes[3], uint64_t axi
 }
 
 static uint64_t lane_mask(unsigned lane, uint64_t relations) {
-  return (relations & LESS ? low_bits(lane) : 0) | (relations & EQUAL ? 1U << lane : 0) |
+  return (relations & LESS ? low_bits(lane) : 0) |
+         (relations & EQUAL ? low_bits(lane + 1) - low_bits(lane) : 0) |
          (relations & GREATER ? low_bits(WARP_SIZE) & ~low_bits(lane + 1) : 0);
 }
 

@@ -178,8 +178,8 @@ void exit_lanes(Warp *warp, const Instruction *in, Lanes lanes);
 uint64_t random_below(Cluster *cluster, uint64_t limit);
 
 #define EACH_LANE(lane, lanes)                                                                               \
-  for (unsigned left_##lane = (lanes), lane;                                                                 \
-       left_##lane && (lane = (unsigned)__builtin_ctz(left_##lane), 1); left_##lane &= left_##lane - 1)
+  for (unsigned left_##lane = (lanes), (lane);                                                               \
+       left_##lane && ((lane) = (unsigned)__builtin_ctz(left_##lane), 1); left_##lane &= left_##lane - 1)
 
 static inline unsigned volume(const unsigned sizes[3]) { return sizes[0] * sizes[1] * sizes[2]; }
 static inline unsigned first_lane(Lanes lanes) { return (unsigned)__builtin_ctz(lanes); }

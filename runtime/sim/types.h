@@ -37,7 +37,8 @@ typedef struct Width {
 } Width;
 
 static inline Width width_of(const Type *type) {
-  return (Width){low_bits(type->bits), (uint64_t)(type->kind == TYPE_SIGNED) << (type->bits - 1), type->bits};
+  uint64_t mask = low_bits(type->bits);
+  return (Width){mask, type->kind == TYPE_SIGNED ? mask - mask / 2 : 0, type->bits};
 }
 
 static inline uint64_t extend(Width width, uint64_t value) {

@@ -59,8 +59,9 @@ static Step meet(Warp *warp, const Instruction *in, Lanes lanes) {
                    (int)(warp->meeting - warp->block->meetings), warp->meeting->threads,
                    threads_due(warp->block, warp->meeting));
   warp->stage = STAGE_NONE;
-  const uint64_t results[] = {warp->votes, warp->votes == warp->voters, warp->votes != 0};
-  if (in->writes) EACH_LANE(lane, lanes) warp->rows[in->rows[0]][lane] = results[in->mode - MODE_COUNT];
+  bool verdict = in->mode == MODE_ALL ? warp->votes == warp->voters : warp->votes != 0;
+  if (in->writes)
+    EACH_LANE(lane, lanes) warp->rows[in->rows[0]][lane] = in->mode == MODE_COUNT ? warp->votes : verdict;
   return STEP_YIELD;
 }
 

@@ -133,7 +133,7 @@ VECTORISED static void multiply(Warp *warp, const Instruction *in, Factor a, Fac
   typedef float Strip __attribute__((vector_size(STRIP * sizeof(float))));
   const Shape *shape = in->detail;
   unsigned top = warp->index % GROUP_WARPS * WARP_ROWS;
-  float sums[WARP_ROWS][MAX_COLUMNS];
+  float sums[WARP_ROWS][MAX_COLUMNS] = {0};
   for (unsigned row = 0; row < WARP_ROWS; row += BAND)
     for (unsigned column = 0; column < shape->columns; column += STRIP) {
       Strip block[BAND] = {0}, factor;

@@ -76,7 +76,8 @@ void rank_instructions(Program *program, const Function *function, uint32_t base
   nodes[count].dominator = &nodes[count];
   for (bool changed = true; changed;) {
     changed = false;
-    for (unsigned i = order.count - 1; i-- > 0;) changed |= update_dominator(nodes, &nodes[order.items[i]]);
+    for (unsigned i = order.count; i-- > 0;)
+      if (order.items[i] != count) changed |= update_dominator(nodes, &nodes[order.items[i]]);
   }
   for (uint32_t i = 0; i < count; i++)
     program->code.items[function->start + i].depth = base + (nodes[i].reached ? nodes[i].depth : count);

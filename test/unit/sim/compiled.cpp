@@ -63,10 +63,10 @@ protected:
 };
 
 #define OF_OPERANDS(...)                                                                                     \
-  +[]([[maybe_unused]] __VA_ARGS__ a, [[maybe_unused]] __VA_ARGS__ b, [[maybe_unused]] __VA_ARGS__ c)
+  []([[maybe_unused]] __VA_ARGS__ a, [[maybe_unused]] __VA_ARGS__ b, [[maybe_unused]] __VA_ARGS__ c)
 
 TEST_F(Compiled, Arithmetic) {
-#define EXACT(name, T, ...) check<T>(#name, OF_OPERANDS(T) { return (T)(__VA_ARGS__); }, 0);
+#define EXACT(name, T, ...) check<T, T>(#name, OF_OPERANDS(T) { return (T)(__VA_ARGS__); }, 0);
 #define LIBM(name, arguments, ulps)
 #include "test/unit/sim/device/expressions.h"
 #undef EXACT
@@ -74,8 +74,10 @@ TEST_F(Compiled, Arithmetic) {
 }
 
 // Exact functions are compared in their own type, so that nothing is rounded twice.
+template <class T, int ULPS> using Reference = std::conditional_t<ULPS != 0, long double, T>;
+
 #define CHECK_LIBM(name, T, call, ulps)                                                                      \
-  check<T>(name, OF_OPERANDS(std::conditional_t<(ulps) != 0, long double, T>) { return call; }, ulps);
+  check<T, Reference<T, (ulps)>>(name, OF_OPERANDS(Reference<T, (ulps)>) { return (call); }, ulps);
 
 TEST_F(Compiled, Libdevice) {
 #define EXACT(name, T, ...)

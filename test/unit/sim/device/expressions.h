@@ -7,15 +7,15 @@
   EXACT(multiply_##T, T, 1ULL * a * b + c)                                                                   \
   EXACT(divide_##T, T, b == 0 || b == (T) - 1 ? c : a / b ^ a % b)                                           \
   EXACT(divide_by_constant_##T, T, a / 7 ^ b % 100 ^ c / 16)                                                 \
-  EXACT(shift_##T, T, (a >> (b & (bits - 1))) ^ (T)(1ULL * c << (b & (bits - 1))))                           \
+  EXACT(shift_##T, T, (a >> (b & ((bits) - 1))) ^ (T)(1ULL * c << (b & ((bits) - 1))))                       \
   EXACT(rotate_##T, T, __builtin_rotateleft##bits(a, b))                                                     \
   EXACT(field_##T, T, (a >> 3 & 0x1f) | (b & 0x60))                                                          \
-  EXACT(clamp_##T, T, a<b ? b : a> c ? c : a)                                                                \
+  EXACT(clamp_##T, T, a < b ? b : (c < a ? c : a))                                                           \
   EXACT(count_##T, T, __builtin_popcountg((U)a) + __builtin_clzg((U)b, 1) + __builtin_ctzg((U)c, 2))         \
-  EXACT(reverse_##T, T, __builtin_bitreverse##bits(a) ^ __builtin_bswap64(b) >> (64 - bits))                 \
+  EXACT(reverse_##T, T, __builtin_bitreverse##bits(a) ^ __builtin_bswap64(b) >> (64 - (bits)))               \
   EXACT(saturate_##T, T, __builtin_elementwise_add_sat(a, b))                                                \
-  EXACT(wide_##T, T, ((__uint128_t)a * (__uint128_t)b + (__uint128_t)c) >> bits)                             \
-  EXACT(through_float_##T, T, (float)(a / 4) + (double)(b / 4))                                              \
+  EXACT(wide_##T, T, ((__uint128_t)a * (__uint128_t)b + (__uint128_t)c) >> (bits))                           \
+  EXACT(through_float_##T, T, (float)(a >> 2) + (double)(b >> 2))                                            \
   EXACT(table_##T, T, ({                                                                                     \
           T t[] = {a, b, c, 5};                                                                              \
           t[c & 3];                                                                                          \
