@@ -17,7 +17,7 @@ static double type_tolerance(const ScalarType *type) {
 // Intermediate values may be rounded to the type of any operand, so the coarsest one decides.
 double compare_tolerance(const Plan *plan) {
   double tolerance = 0;
-  LIST_EACH(access, plan->accesses) tolerance = fmax(tolerance, type_tolerance(access.type));
+  LIST_EACH (access, plan->accesses) tolerance = fmax(tolerance, type_tolerance(access.type));
   return tolerance;
 }
 

@@ -106,8 +106,8 @@ static bool launch_steps(const Call *call, Evaluator *values, unsigned first, un
 }
 
 static bool check_stores_nothing(const Call *call) {
-  LIST_EACH(access, call->plan->accesses)
-  if (access.writes) return fail(call->failure, "no launch was compiled; was a lowering pass left out?");
+  LIST_EACH (access, call->plan->accesses)
+    if (access.writes) return fail(call->failure, "no launch was compiled; was a lowering pass left out?");
   return true;
 }
 

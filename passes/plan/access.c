@@ -75,7 +75,7 @@ static void add_levels(Footprint *f, const LoopScope *loop) {
 
 static void add_guards(Footprint *f) {
   ExprList conjuncts = expr_conjuncts(f->graph, f->access->guard);
-  LIST_EACH(conjunct, conjuncts) {
+  LIST_EACH (conjunct, conjuncts) {
     if (value_of(f, conjunct))
       LIST_PUSH(f->w->k->arena, f->guards, conjunct);
     else
@@ -86,7 +86,8 @@ static void add_guards(Footprint *f) {
 // Null where the loop must be enumerated. The loops inside it are classified already.
 static Expr *span_stride(Footprint *f, unsigned index) {
   Expr *variable = f->levels.items[index].loop->variable;
-  LIST_EACH(guard, f->guards) if (expr_depends_on(guard, variable)) return NULL;
+  LIST_EACH (guard, f->guards)
+    if (expr_depends_on(guard, variable)) return NULL;
   Expr *stride = index_coefficient(f->graph, f->access->offset, variable);
   for (unsigned i = index + 1; stride && i < f->levels.count; i++) {
     const Level *inner = &f->levels.items[i];
@@ -135,8 +136,8 @@ static void append_footprint(Footprint *f) {
   Arena *arena = f->w->k->arena;
   Expr *start = classify_levels(f);
   for (unsigned depth = 0; depth <= f->levels.count; depth++) {
-    LIST_EACH(guard, f->guards)
-    if (guard_depth(f, guard) == depth) append(f, arena_printf(arena, "if %s", name_of(f, guard)));
+    LIST_EACH (guard, f->guards)
+      if (guard_depth(f, guard) == depth) append(f, arena_printf(arena, "if %s", name_of(f, guard)));
     if (depth < f->levels.count) append_level(f, &f->levels.items[depth]);
   }
   append(f, arena_printf(arena, "at %s", name_of(f, start)));

@@ -84,10 +84,10 @@ static bool has_fixed_range(Expr *variable) {
 // Loops of fixed range go outermost: when one of them is empty, the C may never load the others' bounds.
 static void describe_store(Describer *d, const Store *store) {
   Scope *scope = ARENA_NEW(d->writer.k->arena, Scope, 1);
-  LIST_EACH(variable, store->variables)
-  if (has_fixed_range(variable)) scope = enter(d, scope, variable, variable->lo, variable->hi);
-  LIST_EACH(variable, store->variables)
-  if (!has_fixed_range(variable)) scope = enter(d, scope, variable, variable->lo, variable->hi);
+  LIST_EACH (variable, store->variables)
+    if (has_fixed_range(variable)) scope = enter(d, scope, variable, variable->lo, variable->hi);
+  LIST_EACH (variable, store->variables)
+    if (!has_fixed_range(variable)) scope = enter(d, scope, variable, variable->lo, variable->hi);
   visit(d, scope, store->guard);
   visit(d, scope, store->offset);
   visit(d, scope, store->value);
@@ -113,6 +113,6 @@ static void require(Writer *w, const Condition *condition) {
 
 void plan_describe(Kernel *k, const Formula *formula) {
   Describer d = {.writer = writer_open(k), .graph = formula->graph};
-  LIST_EACH(condition, formula->conditions) require(&d.writer, &condition);
+  LIST_EACH (condition, formula->conditions) require(&d.writer, &condition);
   for (; d.store < formula->stores.count; d.store++) describe_store(&d, &formula->stores.items[d.store]);
 }

@@ -95,9 +95,9 @@ void plan_add_launch(Kernel *k, const Launch *launch) {
   append_value(&w, "cluster", launch->cluster);
   append(&w, "%s (threads %u) (shared %u)", launch->resident ? " (resident)" : "", launch->threads,
          launch->shared_bytes);
-  LIST_EACH(condition, launch->conditions)
-  append(&w, "\n    (when %s %s)", name_of(&w, condition.holds), writer_quote(&w.writer, condition.text));
-  LIST_EACH(map, launch->maps) append_map(&w, &map);
+  LIST_EACH (condition, launch->conditions)
+    append(&w, "\n    (when %s %s)", name_of(&w, condition.holds), writer_quote(&w.writer, condition.text));
+  LIST_EACH (map, launch->maps) append_map(&w, &map);
   append(&w, ")");
   writer_add(&w.writer, w.form);
 }

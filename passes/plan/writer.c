@@ -91,7 +91,7 @@ Writer writer_open(Kernel *k) {
   Writer w = {.k = k};
   if (!LLVMGetNamedMetadataNumOperands(k->module, HEAD_METADATA)) write_head(&w);
   Lines values = read_lines(k->arena, k->module, VALUES_METADATA);
-  LIST_EACH(text, values) name_next_value(&w, text);
+  LIST_EACH (text, values) name_next_value(&w, text);
   return w;
 }
 
@@ -124,9 +124,9 @@ char *plan_text(Arena *arena, LLVMModuleRef module) {
         forms = read_lines(arena, module, FORMS_METADATA);
   for (unsigned i = 0; i < values.count; i++)
     LIST_PUSH(arena, lines, arena_printf(arena, "(let v%u (%s))", i, values.items[i]));
-  LIST_EACH(form, forms) LIST_PUSH(arena, lines, form);
+  LIST_EACH (form, forms) LIST_PUSH(arena, lines, form);
   size_t size = sizeof "(plan )\n";
-  LIST_EACH(line, lines) size += strlen(line) + strlen("\n  ");
+  LIST_EACH (line, lines) size += strlen(line) + strlen("\n  ");
   char *text = arena_alloc(arena, size, 1), *out = text;
   for (unsigned i = 0; i < lines.count; i++)
     out += sprintf(out, "%s%s", i ? "\n  " : "(plan ", lines.items[i]);

@@ -217,9 +217,9 @@ static void parse_launch(Parser *p) {
       unknown(p, head);
   }
   if (!launch.threads) reader_fail(&p->in, "a launch needs threads");
-  LIST_EACH(other, p->plan.launches)
-  if (other.variant == launch.variant && other.step == launch.step)
-    reader_fail(&p->in, "variant %u has step %u twice", launch.variant, launch.step);
+  LIST_EACH (other, p->plan.launches)
+    if (other.variant == launch.variant && other.step == launch.step)
+      reader_fail(&p->in, "variant %u has step %u twice", launch.variant, launch.step);
   has_room(p, p->plan.launches.count, PLAN_MAX_LAUNCHES, "launches");
   LIST_PUSH(p->in.arena, p->plan.launches, launch);
 }
