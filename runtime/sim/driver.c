@@ -136,7 +136,7 @@ static DriverResult module_load(DriverModule **loaded, const ModuleImage *image)
 
 static DriverResult module_function(DriverFunction **found, DriverModule *module, const char *name) {
   pthread_mutex_lock(&lock);
-  LIST_EACH(function, module->functions) {
+  LIST_EACH (function, module->functions) {
     if (strcmp(function->program.name, name) != 0) continue;
     *found = function;
     return unlock(DRIVER_SUCCESS);

@@ -201,7 +201,7 @@ static inline void write_row(Warp *warp, uint32_t row, const uint64_t *values, L
   if (lanes == ALL_LANES)
     memcpy(warp->rows[row], values, sizeof(Row));
   else
-    EACH_LANE(lane, lanes) warp->rows[row][lane] = values[lane];
+    EACH_LANE (lane, lanes) warp->rows[row][lane] = values[lane];
 }
 
 INLINED Lanes true_lanes(const Warp *warp, uint32_t row, bool negated) {

@@ -217,9 +217,9 @@ void check_block_exit(Warp *last, const Instruction *in) {
   Block *block = last->block;
   for (unsigned i = 0; i < block->warp_count; i++) acquire(last, &block->warps[i].clock);
   record_loads_in_flight(block);
-  LIST_EACH(visit, block->visits)
-  if (!knows(&last->clock, visit.access))
-    conflict(last, in, visit.access, FAULT_EARLY_EXIT,
-             "%s is addressed by %s that the block has not waited for", shared_place(block, visit.offset),
-             access_name(visit.access));
+  LIST_EACH (visit, block->visits)
+    if (!knows(&last->clock, visit.access))
+      conflict(last, in, visit.access, FAULT_EARLY_EXIT,
+               "%s is addressed by %s that the block has not waited for", shared_place(block, visit.offset),
+               access_name(visit.access));
 }

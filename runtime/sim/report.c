@@ -50,7 +50,7 @@ static int64_t piece_at(uint64_t offset, uint64_t start, uint64_t count, uint64_
 }
 
 uint32_t full_barrier_of(const Program *program, uint32_t offset) {
-  LIST_EACH(aref, program->arefs) {
+  LIST_EACH (aref, program->arefs) {
     int64_t slot = piece_at(offset - program->dynamic_shared_start, aref.data, aref.depth, aref.slot_bytes);
     if (slot >= 0) return (uint32_t)(program->dynamic_shared_start + aref.full + 8 * (uint64_t)slot);
   }
@@ -58,7 +58,7 @@ uint32_t full_barrier_of(const Program *program, uint32_t offset) {
 }
 
 static const char *noted_place(Arena *arena, const Program *program, uint64_t offset) {
-  LIST_EACH(aref, program->arefs) {
+  LIST_EACH (aref, program->arefs) {
     const char *parts[] = {"", "the full barrier of ", "the empty barrier of "};
     const uint64_t starts[] = {aref.data, aref.full, aref.empty};
     for (unsigned part = 0; part < COUNT_OF(parts); part++) {
@@ -67,8 +67,8 @@ static const char *noted_place(Arena *arena, const Program *program, uint64_t of
         return arena_printf(arena, "%sslot %" PRId64 " of aref %s", parts[part], slot, aref.name);
     }
   }
-  LIST_EACH(staging, program->stagings)
-  if (piece_at(offset, staging.data, 1, staging.bytes) >= 0) return "the staging buffer";
+  LIST_EACH (staging, program->stagings)
+    if (piece_at(offset, staging.data, 1, staging.bytes) >= 0) return "the staging buffer";
   return NULL;
 }
 
@@ -85,11 +85,11 @@ const char *shared_place(const Block *block, uint32_t offset) {
 
 static void add_warp(const Warp *warp) {
   sim_error_add("%s, ", block_name(warp->block));
-  LIST_EACH(role, warp->program->roles)
-  if (warp->index - role.first_warp < role.warps) {
-    sim_error_add("role %s, ", role.name);
-    break;
-  }
+  LIST_EACH (role, warp->program->roles)
+    if (warp->index - role.first_warp < role.warps) {
+      sim_error_add("role %s, ", role.name);
+      break;
+    }
   sim_error_add("warp %u", warp->index);
 }
 

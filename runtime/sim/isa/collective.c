@@ -7,7 +7,7 @@ static Lanes members_of(const Warp *warp, const Instruction *in, unsigned lane) 
 
 static Step gather_members(Warp *warp, const Instruction *in, Lanes lanes) {
   Lanes absent = 0;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     Lanes members = members_of(warp, in, lane);
     if (!has_lane(members, lane))
       fault(warp, in, FAULT_OPERAND, "lane %u is not in its mask 0x%08x", lane, members);
@@ -32,7 +32,7 @@ static Step collect(Warp *warp, const Instruction *in, Lanes lanes) {
   if (gather_members(warp, in, lanes) == STEP_BLOCKED) return STEP_BLOCKED;
   const Collective *collective = in->detail;
   Row results = {0}, predicates = {0};
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     bool predicate = false;
     results[lane] = collective->result(warp, in, lane, members_of(warp, in, lane) & lanes, &predicate);
     predicates[lane] = predicate;
@@ -74,16 +74,16 @@ static uint64_t elect(const Warp *warp, const Instruction *in, unsigned lane, La
 // `mode` is whether all must match.
 static uint64_t match(const Warp *warp, const Instruction *in, unsigned lane, Lanes members, bool *all) {
   Lanes same = 0;
-  EACH_LANE(other, members)
-  if (!((operand(warp, in, 1, lane) ^ operand(warp, in, 1, other)) & in->width.mask)) same |= 1U << other;
+  EACH_LANE (other, members)
+    if (!((operand(warp, in, 1, lane) ^ operand(warp, in, 1, other)) & in->width.mask)) same |= 1U << other;
   *all = same == members;
   return in->mode && !*all ? 0 : same;
 }
 
 static uint64_t reduce(const Warp *warp, const Instruction *in, unsigned lane, Lanes members, bool *done) {
   uint64_t total = operand(warp, in, 1, lane);
-  EACH_LANE(other, members & ~(1U << lane))
-  total = combine_integers(in, total & in->width.mask, operand(warp, in, 1, other), 0);
+  EACH_LANE (other, members & ~(1U << lane))
+    total = combine_integers(in, total & in->width.mask, operand(warp, in, 1, other), 0);
   *done = true;
   return total;
 }
@@ -113,7 +113,7 @@ static void decode_collective(Decoder *d, Instruction *in) {
 }
 
 static Step active_mask(Warp *warp, const Instruction *in, Lanes lanes) {
-  EACH_LANE(lane, lanes) warp->rows[in->rows[0]][lane] = lanes;
+  EACH_LANE (lane, lanes) warp->rows[in->rows[0]][lane] = lanes;
   return STEP_NEXT;
 }
 

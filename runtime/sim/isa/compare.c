@@ -36,7 +36,7 @@ static bool combined(const Warp *warp, const Instruction *in, unsigned lane, boo
 }
 
 static Step set_predicates(Warp *warp, const Instruction *in, Lanes lanes) {
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     bool first = holds(warp, in, lane, 0), second = in->source->parts > 1 ? holds(warp, in, lane, 1) : !first;
     second = combined(warp, in, lane, second);
     warp->rows[in->rows[0]][lane] = combined(warp, in, lane, first);
@@ -50,7 +50,7 @@ static Step set_value(Warp *warp, const Instruction *in, Lanes lanes) {
   unsigned bits = in->source->parts > 1 ? in->source->bits : in->type->bits;
   uint64_t truth =
       in->type->kind == TYPE_FLOAT ? format_round(in->type, 1, ROUND_NEAREST, false) : low_bits(bits);
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     uint64_t result = 0;
     for (unsigned part = 0; part < in->source->parts; part++)
       if (combined(warp, in, lane, holds(warp, in, lane, part))) result |= truth << (part * bits);

@@ -12,7 +12,7 @@ static Step branch(Warp *warp, const Instruction *in, Lanes lanes) {
 }
 
 static Step branch_by_index(Warp *warp, const Instruction *in, Lanes lanes) {
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     uint32_t index = (uint32_t)operand(warp, in, 0, lane);
     if (index >= in->targets.count)
       fault(warp, in, FAULT_OPERAND, "the index is %u, but there are %u labels", index, in->targets.count);
@@ -47,7 +47,7 @@ static void pass(Warp *warp, const Instruction *in, Lanes lanes, Parameters to, 
     fault(warp, in, FAULT_OPERAND, "the call does not match the function's parameters");
   for (unsigned i = 0; i < to.count; i++) {
     uint32_t bytes = to.items[i].bytes < from.items[i].bytes ? to.items[i].bytes : from.items[i].bytes;
-    EACH_LANE(lane, lanes) {
+    EACH_LANE (lane, lanes) {
       uint8_t *local = warp->local + (size_t)lane * warp->program->local_bytes;
       memmove(local + to.items[i].offset, local + from.items[i].offset, bytes);
     }
@@ -56,7 +56,7 @@ static void pass(Warp *warp, const Instruction *in, Lanes lanes, Parameters to, 
 
 static Step call(Warp *warp, const Instruction *in, Lanes lanes) {
   const Call *site = in->detail;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     uint64_t *link = &warp->rows[site->callee->link][lane];
     if (*link) fault(warp, in, FAULT_OPERAND, "%s recurses, which is not modelled", site->callee->name);
     *link = pc_of(warp, in) + 1;
@@ -68,7 +68,7 @@ static Step call(Warp *warp, const Instruction *in, Lanes lanes) {
 
 static Step return_to_caller(Warp *warp, const Instruction *in, Lanes lanes) {
   const Function *function = in->detail;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     uint64_t *link = &warp->rows[function->link][lane];
     const Instruction *caller = &warp->program->code.items[*link - 1];
     Parameters results = ((const Call *)caller->detail)->results;

@@ -126,7 +126,7 @@ static uint64_t compute_part(const Warp *warp, const Instruction *in, unsigned l
 static Step compute(Warp *warp, const Instruction *in, Lanes lanes) {
   static const int directions[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
   if (in->rounding) fesetround(directions[in->rounding]);
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     uint64_t upper = in->type->parts > 1 ? compute_part(warp, in, lane, in->type->bits) : 0;
     warp->rows[in->rows[0]][lane] = upper | compute_part(warp, in, lane, 0);
   }

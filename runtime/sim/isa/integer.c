@@ -83,7 +83,7 @@ enum { CARRY_IN = 1, CARRY_OUT = 2, CARRY_SUBTRACTS = 4, CARRY_LOW_PRODUCT = 8, 
 static Step add_with_carry(Warp *warp, const Instruction *in, Lanes lanes) {
   Width w = in->width;
   uint64_t *carry = warp->rows[in->rows[4]];
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     uint64_t a = operand(warp, in, 1, lane), b = operand(warp, in, 2, lane);
     if (in->mode >= CARRY_LOW_PRODUCT) {
       a = in->mode & CARRY_HIGH_PRODUCT ? high_product(w, a, b) : a * b;

@@ -10,8 +10,8 @@ enum { MODE_EXPECTS = 1, MODE_DROPS = 2, MODE_COMPLETES = 4 };
 static const char *name_of(const Barrier *barrier) { return shared_place(barrier->block, barrier->offset); }
 
 Barrier *barrier_at(const Block *block, uint32_t offset) {
-  LIST_EACH(barrier, block->barriers)
-  if (barrier->offset == offset) return barrier;
+  LIST_EACH (barrier, block->barriers)
+    if (barrier->offset == offset) return barrier;
   return NULL;
 }
 
@@ -63,7 +63,7 @@ void barrier_receive(Warp *warp, const Instruction *in, Barrier *barrier, int64_
 }
 
 static Step initialise(Warp *warp, const Instruction *in, Lanes lanes) {
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     uint32_t address = shared_address(warp, in, address_in(warp, in, 0, lane));
     SharedPlace place = find_shared(warp, in, address, BARRIER_BYTES, BARRIER_BYTES);
     Touch touch = touch_by(warp, in, ACCESS_BARRIER);
@@ -87,7 +87,7 @@ static Step initialise(Warp *warp, const Instruction *in, Lanes lanes) {
 }
 
 static Step invalidate(Warp *warp, const Instruction *in, Lanes lanes) {
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     Barrier *barrier = barrier_named(warp, in, lane);
     barrier->valid = false;
     record_write(access_by(warp, in, ACCESS_WRITE), (SharedPlace){barrier->block, barrier->offset},
@@ -107,7 +107,7 @@ static void check_arrival(Warp *warp, const Instruction *in, const Barrier *barr
 
 static Step arrive(Warp *warp, const Instruction *in, Lanes lanes) {
   const Barrier *told = NULL;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     Barrier *barrier = barrier_named(warp, in, lane);
     bool counted = in->operand_count == 3 && !(in->mode & MODE_EXPECTS);
     int64_t count = counted ? count_in(warp, in, lane, 1) : 1;
@@ -125,9 +125,9 @@ static Step arrive(Warp *warp, const Instruction *in, Lanes lanes) {
 }
 
 static Step count_bytes(Warp *warp, const Instruction *in, Lanes lanes) {
-  EACH_LANE(lane, lanes)
-  barrier_receive(warp, in, barrier_named(warp, in, lane),
-                  (in->mode & MODE_COMPLETES ? 1 : -1) * count_in(warp, in, lane, 0));
+  EACH_LANE (lane, lanes)
+    barrier_receive(warp, in, barrier_named(warp, in, lane),
+                    (in->mode & MODE_COMPLETES ? 1 : -1) * count_in(warp, in, lane, 0));
   return STEP_YIELD;
 }
 
@@ -144,7 +144,7 @@ static Step wait(Warp *warp, const Instruction *in, Lanes lanes) {
   Barrier *barrier = NULL, *known = NULL;
   uint64_t address = 0;
   bool failed = false;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     if (!barrier || address != (uint32_t)address_in(warp, in, 1, lane))
       barrier = barrier_named(warp, in, lane);
     address = (uint32_t)address_in(warp, in, 1, lane);

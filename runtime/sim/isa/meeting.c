@@ -61,7 +61,7 @@ static Step meet(Warp *warp, const Instruction *in, Lanes lanes) {
   warp->stage = STAGE_NONE;
   bool verdict = in->mode == MODE_ALL ? warp->votes == warp->voters : warp->votes != 0;
   if (in->writes)
-    EACH_LANE(lane, lanes) warp->rows[in->rows[0]][lane] = in->mode == MODE_COUNT ? warp->votes : verdict;
+    EACH_LANE (lane, lanes) warp->rows[in->rows[0]][lane] = in->mode == MODE_COUNT ? warp->votes : verdict;
   return STEP_YIELD;
 }
 

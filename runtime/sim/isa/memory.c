@@ -79,8 +79,8 @@ INLINED void find_all(Warp *warp, const Instruction *in, Lanes lanes, unsigned b
     }
     if (!wrong) return;
   }
-  EACH_LANE(lane, lanes)
-  data[lane] = find_bytes(warp, in, lane, in->space, bases[lane] + address->value, bytes, kind);
+  EACH_LANE (lane, lanes)
+    data[lane] = find_bytes(warp, in, lane, in->space, bases[lane] + address->value, bytes, kind);
 }
 
 static inline uint64_t read_bytes(const uint8_t *data, unsigned bytes) {
@@ -97,9 +97,9 @@ INLINED void move_sized(uint64_t *values, uint8_t *const *data, Lanes lanes, uns
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
       values[lane] = (read_bytes(data[lane] + offset, bytes) ^ w.sign) - w.sign;
   else if (in->writes)
-    EACH_LANE(lane, lanes) values[lane] = (read_bytes(data[lane] + offset, bytes) ^ w.sign) - w.sign;
+    EACH_LANE (lane, lanes) values[lane] = (read_bytes(data[lane] + offset, bytes) ^ w.sign) - w.sign;
   else
-    EACH_LANE(lane, lanes) memcpy(data[lane] + offset, &values[lane], bytes);
+    EACH_LANE (lane, lanes) memcpy(data[lane] + offset, &values[lane], bytes);
 }
 
 // Flags are not told apart: whoever looks at one learns what was known at all of them.
@@ -188,16 +188,17 @@ static Step update_atomically(Warp *warp, const Instruction *in, Lanes lanes) {
   // Nothing spins on a sum of floats or on an extreme, though they may well stay as they are.
   bool changed =
       !in->writes || in->type->kind == TYPE_FLOAT || in->mode == ATOMIC_MIN || in->mode == ATOMIC_MAX;
-  EACH_LANE(lane, lanes)
-  for (unsigned i = 0; i < rows.count; i++) {
-    uint8_t *element = data[lane] + (size_t)i * size;
-    uint64_t old = read_bytes(element, size), b = warp->rows[rows.items[i]][lane];
-    uint64_t value = in->type->kind == TYPE_FLOAT ? combine_floats(in, old, b)
-                                                  : combine_integers(in, old, b, operand(warp, in, 3, lane));
-    memcpy(element, &value, size);
-    changed |= read_bytes(element, size) != old;
-    if (in->writes) warp->rows[in->operands[0].elements.items[i]][lane] = old;
-  }
+  EACH_LANE (lane, lanes)
+    for (unsigned i = 0; i < rows.count; i++) {
+      uint8_t *element = data[lane] + (size_t)i * size;
+      uint64_t old = read_bytes(element, size), b = warp->rows[rows.items[i]][lane];
+      uint64_t value = in->type->kind == TYPE_FLOAT
+                           ? combine_floats(in, old, b)
+                           : combine_integers(in, old, b, operand(warp, in, 3, lane));
+      memcpy(element, &value, size);
+      changed |= read_bytes(element, size) != old;
+      if (in->writes) warp->rows[in->operands[0].elements.items[i]][lane] = old;
+    }
   pass_flag(warp, in, changed);
   return STEP_YIELD;
 }

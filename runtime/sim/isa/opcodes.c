@@ -19,7 +19,7 @@ Decode *find_decoder(const Decoder *d) {
 Step apply_rule(Warp *warp, const Instruction *in, Lanes lanes) {
   const LaneRule *rule = in->detail;
   Row *rows = warp->rows;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     const uint64_t x[] = {rows[in->rows[1]][lane], rows[in->rows[2]][lane], rows[in->rows[3]][lane],
                           rows[in->rows[4]][lane]};
     rows[in->rows[0]][lane] = rule->apply(in, x);

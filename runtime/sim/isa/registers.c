@@ -19,8 +19,8 @@ static bool watch(Program *program, uint32_t row) {
 static bool names_watched_row(const Program *program, const Instruction *in) {
   for (const Operand *at = in->operands; at < in->operands + in->operand_count; at++) {
     if (program->watched_rows[at->row]) return true;
-    LIST_EACH(row, at->elements)
-    if (program->watched_rows[row]) return true;
+    LIST_EACH (row, at->elements)
+      if (program->watched_rows[row]) return true;
   }
   return false;
 }
@@ -30,8 +30,9 @@ void watch_wgmma_registers(Arena *arena, Program *program) {
   for (const Instruction *in = code; in < end; in++) {
     if (!in->is_product) continue;
     if (!program->watched_rows) program->watched_rows = ARENA_NEW(arena, bool, program->rows.count);
-    LIST_EACH(row, in->operands[0].elements) watch(program, row);
-    if (in->operands[1].kind == OPERAND_VECTOR) LIST_EACH(row, in->operands[1].elements) watch(program, row);
+    LIST_EACH (row, in->operands[0].elements) watch(program, row);
+    if (in->operands[1].kind == OPERAND_VECTOR)
+      LIST_EACH (row, in->operands[1].elements) watch(program, row);
   }
   if (!program->watched_rows) return;
   for (bool added = true; added;) {
@@ -71,10 +72,10 @@ void check_registers(Warp *warp, const Instruction *in) {
   }
   for (const Operand *at = in->operands + in->writes; at < in->operands + in->operand_count; at++) {
     check_read(warp, in, at->row);
-    LIST_EACH(row, at->elements) check_read(warp, in, row);
+    LIST_EACH (row, at->elements) check_read(warp, in, row);
   }
   if (!in->writes) return;
-  LIST_EACH(row, in->operands[0].elements) {
+  LIST_EACH (row, in->operands[0].elements) {
     if (in_flight(warp, &uses[row])) report(warp, in, &uses[row], "written");
     if (warp->program->watched_rows[row]) uses[row] = (RowUse){.writer = in, .fences = warp->wgmma_fences};
   }
@@ -95,8 +96,8 @@ static void lend(Warp *warp, const Instruction *in, uint32_t row, bool accumulat
 
 void lend_registers(Warp *warp, const Instruction *in) {
   if (!warp->wgmma_fences) fault(warp, in, FAULT_WGMMA_FENCE, "no wgmma.fence comes before the first wgmma");
-  LIST_EACH(row, in->operands[0].elements) lend(warp, in, row, true);
+  LIST_EACH (row, in->operands[0].elements) lend(warp, in, row, true);
   if (in->operands[1].kind != OPERAND_VECTOR) return;
-  LIST_EACH(row, in->operands[1].elements)
-  if (warp->program->watched_rows[row]) lend(warp, in, row, false);
+  LIST_EACH (row, in->operands[1].elements)
+    if (warp->program->watched_rows[row]) lend(warp, in, row, false);
 }

@@ -97,13 +97,13 @@ bool complete_any_transfer(Cluster *cluster) {
 }
 
 void record_loads_in_flight(Block *block) {
-  LIST_EACH(t, block->cluster->loads)
-  if (t->place.block == block) record_visit(block, (Visit){t->access, t->place.offset});
+  LIST_EACH (t, block->cluster->loads)
+    if (t->place.block == block) record_visit(block, (Visit){t->access, t->place.offset});
 }
 
 void drop_transfers(Cluster *cluster) {
-  LIST_EACH(t, cluster->loads) free(t);
-  LIST_EACH(t, cluster->stores) free(t);
+  LIST_EACH (t, cluster->loads) free(t);
+  LIST_EACH (t, cluster->stores) free(t);
 }
 
 static void read_tensor(Transfer *t, unsigned index, unsigned lane) {
@@ -183,7 +183,7 @@ static void load_into(Warp *warp, const Instruction *in, unsigned lane, uint32_t
 
 static Step load(Warp *warp, const Instruction *in, Lanes lanes) {
   unsigned barrier_index = in->mode & MODE_RANK ? 2 : 3;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     uint32_t target = (uint32_t)address_in(warp, in, 0, lane),
              barrier = (uint32_t)address_in(warp, in, barrier_index, lane);
     if (!(in->mode & MODE_MULTICAST)) {
@@ -191,14 +191,14 @@ static Step load(Warp *warp, const Instruction *in, Lanes lanes) {
       continue;
     }
     uint16_t ranks = (uint16_t)operand(warp, in, barrier_index + 1, lane);
-    EACH_LANE(rank, ranks) load_into(warp, in, lane, in_block(target, rank), in_block(barrier, rank));
+    EACH_LANE (rank, ranks) load_into(warp, in, lane, in_block(target, rank), in_block(barrier, rank));
   }
   return STEP_YIELD;
 }
 
 static Step store(Warp *warp, const Instruction *in, Lanes lanes) {
   Cluster *cluster = warp->cluster;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     if (!warp->bulk_stores[lane]) {
       warp->bulk_stores[lane] = ARENA_NEW(cluster->arena, BulkStores, 1);
       warp->bulk_stores[lane]->agent = cluster->agent_count++;
@@ -222,14 +222,14 @@ static Step store(Warp *warp, const Instruction *in, Lanes lanes) {
 
 static Step commit(Warp *warp, const Instruction *in, Lanes lanes) {
   (void)in;
-  EACH_LANE(lane, lanes)
-  if (warp->bulk_stores[lane]) groups_commit(warp->cluster->arena, &warp->bulk_stores[lane]->groups);
+  EACH_LANE (lane, lanes)
+    if (warp->bulk_stores[lane]) groups_commit(warp->cluster->arena, &warp->bulk_stores[lane]->groups);
   return STEP_NEXT;
 }
 
 static Step wait_for_stores(Warp *warp, const Instruction *in, Lanes lanes) {
   Cluster *cluster = warp->cluster;
-  EACH_LANE(lane, lanes) {
+  EACH_LANE (lane, lanes) {
     BulkStores *own = warp->bulk_stores[lane];
     if (!own) continue;
     own->told = stores_told(warp, own);

@@ -22,7 +22,7 @@ static Node *build_graph(Arena *arena, const Program *program, const Function *f
   Node *nodes = ARENA_NEW(arena, Node, count + 1);
   for (uint32_t i = 0; i < count; i++) {
     const Instruction *in = &program->code.items[function->start + i];
-    LIST_EACH(target, in->targets) connect(arena, nodes, i, target - function->start);
+    LIST_EACH (target, in->targets) connect(arena, nodes, i, target - function->start);
     if (in->flow == FLOW_ON || in->guard)
       connect(arena, nodes, i, i + 1);
     else if (in->flow == FLOW_LEAVE)
@@ -61,8 +61,8 @@ static Node *common_dominator(Node *a, Node *b) {
 
 static bool update_dominator(Node *nodes, Node *node) {
   Node *found = NULL, *before = node->dominator;
-  LIST_EACH(next, node->successors)
-  if (nodes[next].dominator) found = found ? common_dominator(found, &nodes[next]) : &nodes[next];
+  LIST_EACH (next, node->successors)
+    if (nodes[next].dominator) found = found ? common_dominator(found, &nodes[next]) : &nodes[next];
   node->dominator = found;
   if (found) node->depth = found->depth + 1;
   return found != before;

@@ -5,8 +5,8 @@
 enum { MAX_REGISTERS = 1 << 20, MAX_NESTING = 256 };
 
 Function *function_of(Decoder *d, const Symbol *symbol) {
-  LIST_EACH(callee, d->functions)
-  if (callee.symbol == symbol) return callee.function;
+  LIST_EACH (callee, d->functions)
+    if (callee.symbol == symbol) return callee.function;
   Function *function = ARENA_NEW(d->reader.arena, Function, 1);
   function->name = arena_printf(d->reader.arena, "%.*s", (int)symbol->length, symbol->name);
   function->link = symbol->is_entry ? ROW_ZERO : new_row(d, (RowStart){0});
@@ -87,8 +87,8 @@ static void read_location(Decoder *d) {
     d->line = read_at_most(r, UINT32_MAX);
   }
   d->file = "?";
-  LIST_EACH(source, d->module->files)
-  if (source.number == file) d->file = source.name;
+  LIST_EACH (source, d->module->files)
+    if (source.number == file) d->file = source.name;
 }
 
 static void read_body_directive(Decoder *d) {
@@ -182,7 +182,7 @@ static void read_function(Decoder *d, Callee callee) {
   make_return(function, &last);
   LIST_PUSH(r->arena, d->program->code, last);
   function->end = d->program->code.count;
-  LIST_EACH(use, d->label_uses) resolve_label(d, use);
+  LIST_EACH (use, d->label_uses) resolve_label(d, use);
   d->label_uses.count = 0;
   // Callees come after their callers, and so lie deeper.
   rank_instructions(d->program, function, function->start);
@@ -193,7 +193,7 @@ static void decode_program(Decoder *d, const Symbol *entry) {
   new_row(d, (RowStart){0}); // ROW_ZERO
   new_row(d, (RowStart){0}); // ROW_SINK
   const Function *kernel = function_of(d, entry);
-  LIST_EACH(callee, d->functions) read_function(d, callee);
+  LIST_EACH (callee, d->functions) read_function(d, callee);
   program->name = kernel->name;
   program->parameters = kernel->arguments;
   program->constants = d->module->constants;
