@@ -39,7 +39,7 @@ Terms index_terms(Graph *g, Expr *index) {
 
 Expr *index_of_term(Graph *g, Term term) {
   Expr *product = NULL;
-  LIST_EACH(atom, term.atoms) product = product ? graph_binary(g, LLVMMul, product, atom) : atom;
+  LIST_EACH (atom, term.atoms) product = product ? graph_binary(g, LLVMMul, product, atom) : atom;
   if (!product || !term.coefficient) return index_constant(g, term.coefficient);
   return term.coefficient == 1 ? product
                                : graph_binary(g, LLVMMul, product, index_constant(g, term.coefficient));
@@ -77,8 +77,8 @@ static Expr *add_multiple(Graph *g, Expr *a, Expr *b, int64_t factor) {
   Terms left = terms_within(g, a, MAX_TERMS), right = terms_within(g, b, MAX_TERMS);
   Term terms[2 * MAX_TERMS];
   unsigned count = 0;
-  LIST_EACH(term, left) terms[count++] = term;
-  LIST_EACH(term, right) terms[count++] = (Term){wrapping_mul(term.coefficient, factor), term.atoms};
+  LIST_EACH (term, left) terms[count++] = term;
+  LIST_EACH (term, right) terms[count++] = (Term){wrapping_mul(term.coefficient, factor), term.atoms};
   return sum_terms(g, terms, count);
 }
 
@@ -89,7 +89,7 @@ Expr *index_scale(Graph *g, Expr *a, int64_t by) { return add_multiple(g, index_
 
 static Term multiply_terms(Graph *g, Term a, Term b) {
   Term product = {wrapping_mul(a.coefficient, b.coefficient), a.atoms};
-  LIST_EACH(atom, b.atoms) LIST_PUSH(g->arena, product.atoms, atom);
+  LIST_EACH (atom, b.atoms) LIST_PUSH(g->arena, product.atoms, atom);
   if (b.atoms.count) sort_exprs(product.atoms);
   return product;
 }
@@ -99,7 +99,8 @@ Expr *index_mul(Graph *g, Expr *a, Expr *b) {
   Terms right = terms_within(g, b, MAX_TERMS / (left.count ? left.count : 1));
   Term terms[MAX_TERMS];
   unsigned count = 0;
-  LIST_EACH(x, left) LIST_EACH(y, right) terms[count++] = multiply_terms(g, x, y);
+  LIST_EACH (x, left)
+    LIST_EACH (y, right) terms[count++] = multiply_terms(g, x, y);
   return sum_terms(g, terms, count);
 }
 
@@ -107,7 +108,7 @@ static bool divide_term(Graph *g, Term term, Term divisor, Term *quotient) {
   if (term.coefficient == INT64_MIN || term.coefficient % divisor.coefficient) return false;
   *quotient = (Term){.coefficient = term.coefficient / divisor.coefficient};
   unsigned used = 0;
-  LIST_EACH(atom, term.atoms) {
+  LIST_EACH (atom, term.atoms) {
     if (used < divisor.atoms.count && atom == divisor.atoms.items[used])
       used++;
     else
@@ -176,7 +177,7 @@ Expr *index_less(Graph *g, Expr *a, Expr *b) {
   Expr *excess = index_sub(g, b, a);
   Terms terms = index_terms(g, excess);
   int64_t divisor = 0, constant = 0;
-  LIST_EACH(term, terms) {
+  LIST_EACH (term, terms) {
     if (term.atoms.count)
       divisor = greatest_common_divisor(divisor, term.coefficient);
     else

@@ -15,7 +15,7 @@ ExprList expr_disjuncts(Graph *g, Expr *condition) { return chain_members(g, LLV
 static Expr *chain(Graph *g, LLVMOpcode opcode, ExprList members) {
   sort_exprs(members);
   Expr *result = NULL;
-  LIST_EACH(member, members) result = result ? graph_binary(g, opcode, result, member) : member;
+  LIST_EACH (member, members) result = result ? graph_binary(g, opcode, result, member) : member;
   return result ? result : expr_bool(g, opcode == LLVMAnd);
 }
 
@@ -25,7 +25,7 @@ static bool is_chain(Expr *e) { return expr_is_op(e, LLVMAnd) || expr_is_op(e, L
 // `a`.
 static Expr *beside(Graph *g, Expr *inner, ExprList others) {
   ExprList members = chain_members(g, inner->opcode, inner), kept = {0};
-  LIST_EACH(member, members) {
+  LIST_EACH (member, members) {
     if (exprs_contain(others, member)) return expr_bool(g, inner->opcode == LLVMOr);
     if (is_chain(member) || !exprs_contain(others, expr_not(g, member))) LIST_PUSH(g->arena, kept, member);
   }
@@ -37,11 +37,11 @@ static Expr *join(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b) {
   if (a->kind == EXPR_CONSTANT) return expr_is_true(a) == neutral ? b : a;
   if (b->kind == EXPR_CONSTANT) return expr_is_true(b) == neutral ? a : b;
   ExprList members = chain_members(g, opcode, a), added = chain_members(g, opcode, b);
-  LIST_EACH(member, added) {
+  LIST_EACH (member, added) {
     if (!is_chain(member) && exprs_contain(members, expr_not(g, member))) return expr_bool(g, !neutral);
     if (!exprs_contain(members, member)) LIST_PUSH(g->arena, members, member);
   }
-  LIST_EACH(member, members) {
+  LIST_EACH (member, members) {
     Expr *simpler = is_chain(member) ? beside(g, member, members) : member;
     if (simpler == member) continue;
     members.items[at_member] = members.items[--members.count];
@@ -54,7 +54,8 @@ Expr *expr_and(Graph *g, Expr *a, Expr *b) { return join(g, LLVMAnd, a, b); }
 
 Expr *expr_without_conjuncts(Graph *g, Expr *condition, Expr *known) {
   ExprList all = expr_conjuncts(g, condition), dropped = expr_conjuncts(g, known), kept = {0};
-  LIST_EACH(conjunct, all) if (!exprs_contain(dropped, conjunct)) LIST_PUSH(g->arena, kept, conjunct);
+  LIST_EACH (conjunct, all)
+    if (!exprs_contain(dropped, conjunct)) LIST_PUSH(g->arena, kept, conjunct);
   return chain(g, LLVMAnd, kept);
 }
 

@@ -57,12 +57,13 @@ static const char *list_text(Printer *p, Expr *const *items, unsigned count) {
 static const char *polynomial_text(Printer *p, Expr *index) {
   Terms terms = index_terms(p->g, index);
   const char *text = NULL;
-  for (int negative = 0; negative < 2; negative++) LIST_EACH(term, terms) {
+  for (int negative = 0; negative < 2; negative++)
+    LIST_EACH (term, terms) {
       if ((term.coefficient < 0) != negative) continue;
       unsigned long long size = negative ? -(uint64_t)term.coefficient : (uint64_t)term.coefficient;
       const char *product = size == 1 && term.atoms.count ? NULL : FORMAT("%llu", size);
-      LIST_EACH(atom, term.atoms)
-      product = product ? FORMAT("%s*%s", product, operand_text(p, atom)) : operand_text(p, atom);
+      LIST_EACH (atom, term.atoms)
+        product = product ? FORMAT("%s*%s", product, operand_text(p, atom)) : operand_text(p, atom);
       text = text ? FORMAT("%s %c %s", text, "+-"[negative], product)
                   : FORMAT("%s%s", negative ? "-" : "", product);
     }
@@ -76,7 +77,8 @@ static const char *inequality_text(Printer *p, Expr *excess) {
   bool inclusive = !last.atoms.count && last.coefficient > 0;
   if (inclusive) terms = index_terms(g, excess = index_offset(g, excess, -1));
   Expr *larger = index_constant(g, 0);
-  LIST_EACH(term, terms) if (term.coefficient > 0) larger = index_add(g, larger, index_of_term(g, term));
+  LIST_EACH (term, terms)
+    if (term.coefficient > 0) larger = index_add(g, larger, index_of_term(g, term));
   return FORMAT("%s %s %s", polynomial_text(p, index_sub(g, larger, excess)), inclusive ? "<=" : "<",
                 polynomial_text(p, larger));
 }
@@ -175,8 +177,8 @@ const char *expr_text(Graph *g, Expr *e) { return text_of(&(Printer){.g = g}, e)
 
 static void print_store(Printer *p, Store store) {
   const char *head = "store";
-  LIST_EACH(variable, store.variables)
-  head = FORMAT("%s%s %s", head, at_variable ? "," : "", range_text(p, variable));
+  LIST_EACH (variable, store.variables)
+    head = FORMAT("%s%s %s", head, at_variable ? "," : "", range_text(p, variable));
   LIST_PUSH(p->g->arena, p->lines, FORMAT("%s%s\n", head, guard_text(p, store.guard)));
   const char *element = element_text(p, store.array, store.offset, store.value->type);
   LIST_PUSH(p->g->arena, p->lines, FORMAT("  %s = %s\n", element, text_of(p, store.value)));
@@ -184,13 +186,13 @@ static void print_store(Printer *p, Store store) {
 
 const char *formula_text(const Formula *formula) {
   Printer *p = &(Printer){formula->graph, .names_parts = true};
-  LIST_EACH(store, formula->stores) print_store(p, store);
-  LIST_EACH(condition, formula->conditions)
-  LIST_PUSH(p->g->arena, p->lines,
-            FORMAT("require %s\n  as %s\n", text_of(p, condition.holds), condition.text));
+  LIST_EACH (store, formula->stores) print_store(p, store);
+  LIST_EACH (condition, formula->conditions)
+    LIST_PUSH(p->g->arena, p->lines,
+              FORMAT("require %s\n  as %s\n", text_of(p, condition.holds), condition.text));
   size_t size = 1;
-  LIST_EACH(line, p->lines) size += strlen(line);
+  LIST_EACH (line, p->lines) size += strlen(line);
   char *text = arena_alloc(p->g->arena, size, 1), *end = text;
-  LIST_EACH(line, p->lines) end = (char *)memcpy(end, line, strlen(line) + 1) + strlen(line);
+  LIST_EACH (line, p->lines) end = (char *)memcpy(end, line, strlen(line) + 1) + strlen(line);
   return text;
 }

@@ -38,8 +38,8 @@ static Expr *implies(Graph *g, Expr *a, Expr *b) { return expr_or(g, expr_not(g,
 
 static bool is_small_and_linear(Graph *g, Expr *index) {
   Terms terms = index_terms(g, index);
-  LIST_EACH(term, terms)
-  if (term.atoms.count > 1 || term.coefficient >= LARGE || term.coefficient <= -LARGE) return false;
+  LIST_EACH (term, terms)
+    if (term.atoms.count > 1 || term.coefficient >= LARGE || term.coefficient <= -LARGE) return false;
   return true;
 }
 
@@ -175,9 +175,10 @@ static void explore(Prover *p, Expr *condition) {
   if (meaning) explore(p, meaning);
   if (condition->kind != EXPR_POSITIVE) return;
   Terms terms = index_terms(p->g, condition->operands[0]);
-  LIST_EACH(term, terms) {
+  LIST_EACH (term, terms) {
     p->has_large_constant |= term.coefficient >= LARGE || term.coefficient <= -LARGE;
-    LIST_EACH(atom, term.atoms) if (is_new(p, atom)) describe_atom(p, atom);
+    LIST_EACH (atom, term.atoms)
+      if (is_new(p, atom)) describe_atom(p, atom);
   }
 }
 
@@ -187,7 +188,7 @@ static void explore(Prover *p, Expr *condition) {
 static void add_row(Prover *p, Expr *index, int64_t least, uint64_t reasons) {
   Inequality row = {.constant = -least, .reasons = reasons};
   Terms terms = index_terms(p->g, index);
-  LIST_EACH(term, terms) {
+  LIST_EACH (term, terms) {
     if (!term.atoms.count && __builtin_sub_overflow(term.coefficient, least, &row.constant)) return;
     if (!term.atoms.count) continue;
     Expr *monomial = term.atoms.count == 1 ? term.atoms.items[0] : index_of_term(p->g, (Term){1, term.atoms});
@@ -228,7 +229,8 @@ static Sign sign_of(Prover *p, Map *known, Expr *atom) {
 static bool is_small_linear_fact_about(Prover *p, Expr *fact, Expr *atom) {
   if (fact->kind != EXPR_POSITIVE || !is_small_and_linear(p->g, fact->operands[0])) return false;
   Terms terms = index_terms(p->g, fact->operands[0]);
-  LIST_EACH(term, terms) if (exprs_contain(term.atoms, atom)) return true;
+  LIST_EACH (term, terms)
+    if (exprs_contain(term.atoms, atom)) return true;
   return false;
 }
 
@@ -238,12 +240,12 @@ static void multiply_facts(Prover *p, Map *signs, Expr *monomial, Expr *atom) {
   Expr *others = index_whole_part(g, monomial, atom);
   Sign sign = {.least = 1};
   ExprList factors = index_terms(g, others).items[0].atoms;
-  LIST_EACH(factor, factors) {
+  LIST_EACH (factor, factors) {
     Sign own = sign_of(p, signs, factor);
     if (own.least < 0) return;
     sign = (Sign){sign.least * own.least, sign.reasons | own.reasons};
   }
-  LIST_EACH(fact, p->literals) {
+  LIST_EACH (fact, p->literals) {
     if (p->row_count >= MAX_PRODUCT_ROWS || !is_small_linear_fact_about(p, fact.condition, atom)) continue;
     Expr *product =
         index_mul(g, index_offset(g, fact.condition->operands[0], -1), index_offset(g, others, -sign.least));
@@ -261,7 +263,8 @@ static bool refute_with_products(Prover *p, uint64_t *reasons) {
     for (unsigned end = p->monomials.count; at < end; at++) {
       Expr *monomial = p->monomials.items[at];
       ExprList atoms = index_terms(p->g, monomial).items[0].atoms;
-      if (atoms.count > 1) LIST_EACH(atom, atoms) multiply_facts(p, &signs, monomial, atom);
+      if (atoms.count > 1)
+        LIST_EACH (atom, atoms) multiply_facts(p, &signs, monomial, atom);
     }
     refuted = p->row_count > before && refute_rows(p, reasons);
   }
@@ -284,7 +287,7 @@ static bool assume(Prover *p, Expr *condition, uint64_t because, uint64_t *reaso
     return true;
   }
   Expr *negation = expr_not(p->g, condition);
-  LIST_EACH(literal, p->literals) {
+  LIST_EACH (literal, p->literals) {
     *reasons = because | literal.reasons;
     if (literal.condition == condition || literal.condition == negation)
       return literal.condition == condition;
@@ -303,7 +306,7 @@ static bool refute(Prover *p, unsigned split, uint64_t *reasons) {
   ExprList cases = expr_disjuncts(p->g, clause.condition);
   uint64_t own = 1ULL << split, all = 0;
   Prover saved = *p;
-  LIST_EACH(one, cases) {
+  LIST_EACH (one, cases) {
     bool refuted = !assume(p, one, clause.reasons | own, reasons) || refute(p, split + 1, reasons);
     p->literals.count = saved.literals.count;
     p->clauses.count = saved.clauses.count;
@@ -322,10 +325,11 @@ static bool prove(Graph *g, Expr *given, Expr *claim) {
   p.rows = ARENA_NEW(p.scratch, Inequality, LINEAR_MAX_ROWS);
   add_axiom(&p, expr_not(g, claim));
   add_axiom(&p, given);
-  if (p.has_large_constant) LIST_EACH(limits, p.type_limits) LIST_PUSH(p.scratch, p.axioms, limits);
+  if (p.has_large_constant)
+    LIST_EACH (limits, p.type_limits) LIST_PUSH(p.scratch, p.axioms, limits);
   uint64_t reasons;
   bool refuted = false;
-  LIST_EACH(axiom, p.axioms) refuted = refuted || !assume(&p, axiom, 0, &reasons);
+  LIST_EACH (axiom, p.axioms) refuted = refuted || !assume(&p, axiom, 0, &reasons);
   refuted = refuted || refute(&p, 0, &reasons);
   arena_destroy(p.scratch);
   return refuted;

@@ -139,9 +139,9 @@ static Interval sum_intervals(Sweep *s, Expr *index) {
                   index_add(g, rest, index_mul(g, slope, s->range.most)), slope);
   Interval sum = scale(g, s->range, slope);
   Terms terms = index_terms(g, rest);
-  LIST_EACH(term, terms) {
+  LIST_EACH (term, terms) {
     Interval product = {index_constant(g, term.coefficient), index_constant(g, term.coefficient)};
-    LIST_EACH(atom, term.atoms) {
+    LIST_EACH (atom, term.atoms) {
       Interval factor = interval_of_atom(s, atom);
       if (!factor.least) return factor;
       product = factor.least == factor.most ? scale(g, product, factor.least) : multiply(g, product, factor);

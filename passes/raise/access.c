@@ -1,8 +1,6 @@
 // Loads, stores, fills and copies, taken apart into aligned accesses to one array each.
 #include "passes/raise/raiser.h"
 
-#include <string.h>
-
 typedef struct Target {
   Array *array;
   Expr *offset, *condition;
@@ -72,7 +70,7 @@ static Expr *read_targets(Raiser *r, Targets targets, LLVMTypeRef type, Expr *di
                           Expr *guard) {
   Graph *g = r->g;
   Expr *value = expr_undefined(g, type);
-  LIST_EACH(target, targets) {
+  LIST_EACH (target, targets) {
     Expr *load = expr_load(g, type, target.array->base, index_add(g, target.offset, displacement),
                            expr_and(g, guard, target.condition));
     if (load->kind != EXPR_LOAD) continue;
@@ -84,7 +82,7 @@ static Expr *read_targets(Raiser *r, Targets targets, LLVMTypeRef type, Expr *di
 }
 
 static void write_targets(Raiser *r, Targets targets, Store store) {
-  LIST_EACH(target, targets) {
+  LIST_EACH (target, targets) {
     Store own = store;
     own.array = target.array->base;
     own.offset = index_add(r->g, target.offset, store.offset);
@@ -141,10 +139,9 @@ static bool is_multiple(Raiser *r, Expr *bytes, int64_t size) {
 
 // An array that is used as some type is aligned for it.
 static int64_t alignment_of(Raiser *r, LLVMValueRef call, unsigned operand, Targets targets) {
-  LLVMAttributeRef align = LLVMGetCallSiteEnumAttribute(
-      call, operand + 1, LLVMGetEnumAttributeKindForName("align", strlen("align")));
+  LLVMAttributeRef align = LLVMGetCallSiteEnumAttribute(call, operand + 1, attribute_kind("align"));
   int64_t stated = align ? (int64_t)LLVMGetEnumAttributeValue(align) : 1, least = sizeof(int64_t);
-  LIST_EACH(target, targets) {
+  LIST_EACH (target, targets) {
     int64_t own = target.array->element ? size_of(r, target.array->element) : 1;
     if (own < stated) own = stated;
     while (!is_multiple(r, target.offset, own)) own /= 2;
@@ -156,8 +153,10 @@ static int64_t alignment_of(Raiser *r, LLVMValueRef call, unsigned operand, Targ
 // The arrays' own element where the bytes come in whole ones, so that other accesses meet it one to one.
 static LLVMTypeRef unit_of_transfer(Raiser *r, LLVMValueRef call, Targets to, Targets from, Expr *bytes) {
   LLVMTypeRef element = NULL;
-  LIST_EACH(target, to) if (!element) element = target.array->element;
-  LIST_EACH(target, from) if (!element) element = target.array->element;
+  LIST_EACH (target, to)
+    if (!element) element = target.array->element;
+  LIST_EACH (target, from)
+    if (!element) element = target.array->element;
   int64_t size = greatest_common_divisor(alignment_of(r, call, 0, to), alignment_of(r, call, 1, from));
   size = greatest_common_divisor(size, element ? size_of(r, element) : 4);
   while (!is_multiple(r, bytes, size)) size /= 2;

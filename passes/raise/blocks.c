@@ -5,14 +5,24 @@ static bool mentions(Graph *g, Expr *e, Expr *node) {
   return expr_replace(g, e, node, expr_undefined(g, node->type)) != e;
 }
 
+// New variables bring points that only the guard leaves out, and these loads would be made there too.
+static bool has_loaded_shape(const Store *store, unsigned position) {
+  for (unsigned i = position + 1; i < store->variables.count; i++) {
+    Expr *variable = store->variables.items[i], *divided = store->variables.items[position];
+    if (variable->lo->reads_memory && expr_depends_on(variable->lo, divided)) return true;
+    if (variable->hi->reads_memory && expr_depends_on(variable->hi, divided)) return true;
+  }
+  return store->offset->reads_memory;
+}
+
 // How far `inner` would have to run to reach the next block, going by an address that uses both. Else null.
 static Expr *block_size(Raiser *r, const Store *store, Expr *block, Expr *inner) {
   Graph *g = r->g;
   ExprList addresses = {0};
   if (store->offset) LIST_PUSH(r->arena, addresses, store->offset);
   ExprList loads = store->offset ? (ExprList){0} : expr_collect(g, store->value, EXPR_LOAD);
-  LIST_EACH(load, loads) LIST_PUSH(r->arena, addresses, load->operands[LOAD_OFFSET]);
-  LIST_EACH(address, addresses) {
+  LIST_EACH (load, loads) LIST_PUSH(r->arena, addresses, load->operands[LOAD_OFFSET]);
+  LIST_EACH (address, addresses) {
     Expr *fine = index_coefficient(g, address, inner);
     Expr *coarse = index_coefficient(g, expr_at(g, address, inner, inner->lo), block);
     Expr *size = fine && coarse ? index_exact_quotient(g, coarse, fine) : NULL;
@@ -26,8 +36,7 @@ static Store merge(Raiser *r, Expr *facts, Store store, unsigned position, Expr 
   Graph *g = r->g;
   Expr *block = store.variables.items[0], *inner = store.variables.items[position];
   Expr *ranges = expr_and(g, range_facts(g, &block, 1), split_range(r, inner));
-  store.value = expr_guard_loads(g, store.value, ranges);
-  store.guard = expr_and(g, expr_guard_loads(g, store.guard, ranges), ranges);
+  store = restrict_store(r, store, ranges);
   Expr *whole = expr_fresh_variable(g, index_constant(g, 0), index_mul(g, size, block->hi));
   store = rebind(r, store, position, (ExprList){0},
                  index_add(g, inner->lo, index_sub(g, whole, index_mul(g, size, block))));
@@ -62,7 +71,7 @@ Store merge_blocks(Raiser *r, Expr *facts, Store store) {
 // The largest size that the variable is divided by in `e`, if it is better than `best`.
 static Expr *largest_divisor(Raiser *r, Expr *e, Expr *variable, bool must_divide, Expr *best) {
   ExprList operations = expr_collect(r->g, e, EXPR_OP);
-  LIST_EACH(operation, operations) {
+  LIST_EACH (operation, operations) {
     if ((operation->opcode != LLVMSDiv && operation->opcode != LLVMSRem) ||
         operation->operands[0] != variable)
       continue;
@@ -79,7 +88,7 @@ static Expr *largest_divisor(Raiser *r, Expr *e, Expr *variable, bool must_divid
 Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position) {
   Graph *g = r->g;
   Expr *variable = store.variables.items[position], *zero = index_constant(g, 0);
-  if (!expr_is_zero(variable->lo)) return store;
+  if (!expr_is_zero(variable->lo) || has_loaded_shape(&store, position)) return store;
   Expr *divisor = largest_divisor(r, store.value, variable, true,
                                   largest_divisor(r, store.offset, variable, false, NULL));
   if (!divisor ||
@@ -89,9 +98,7 @@ Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position)
   Expr *count = index_exact_quotient(g, variable->hi, divisor);
   if (!count) count = index_div(g, index_offset(g, index_add(g, variable->hi, divisor), -1), divisor);
   Expr *parts[] = {expr_fresh_variable(g, zero, count), expr_fresh_variable(g, zero, divisor)};
-  Expr *in_range = index_less(g, variable, variable->hi);
-  store.value = expr_guard_loads(g, store.value, in_range);
-  store.guard = expr_and(g, expr_guard_loads(g, store.guard, in_range), in_range);
+  store = restrict_store(r, store, index_less(g, variable, variable->hi));
   store = rebind(r, store, position, (ExprList){parts, 2, 2},
                  index_add(g, index_mul(g, parts[0], divisor), parts[1]));
   store = simplify_store(r, facts, store);

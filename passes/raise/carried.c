@@ -48,7 +48,8 @@ static Expr *init_of(Summary *s, State state, Expr *facts) {
 }
 
 static int find_state(const Closure *c, Expr *key) {
-  LIST_EACH(state, c->states) if (state.key == key) return (int)at_state;
+  LIST_EACH (state, c->states)
+    if (state.key == key) return (int)at_state;
   return -1;
 }
 
@@ -64,16 +65,16 @@ static Expr *discover_rule(void *context, Expr *e) {
   if (e->kind != EXPR_LOAD || state == c->states.items) return e;
   Expr *runs = index_less(r->g, scope->variable->lo, scope->variable->hi), *guard = expr_bool(r->g, true);
   ExprList conjuncts = expr_conjuncts(r->g, invariant_part(c->s, e->operands[LOAD_GUARD]));
-  LIST_EACH(conjunct, conjuncts)
-  if (!conjunct->free.count || newest_variable(conjunct)->role != VARIABLE_BOUND)
-    guard = expr_and(r->g, guard, conjunct);
+  LIST_EACH (conjunct, conjuncts)
+    if (!conjunct->free.count || newest_variable(conjunct)->role != VARIABLE_BOUND)
+      guard = expr_and(r->g, guard, conjunct);
   state->guard = expr_or(r->g, state->guard, expr_and(r->g, runs, expr_guard_loads(r->g, guard, runs)));
   return e;
 }
 
 // Whether a step reads a whole row of carried elements, in a loop of its own.
 static bool reads_many(const Closure *c) {
-  LIST_EACH(state, c->states) {
+  LIST_EACH (state, c->states) {
     for (unsigned i = 0; i < state.key->free.count; i++) {
       Expr *variable = state.key->free.items[i];
       if (variable->role == VARIABLE_BOUND && !expr_depends_on(c->states.items[0].key, variable)) return true;
@@ -111,9 +112,9 @@ static Expr *numbered_step(Closure *c, Expr *step, Expr *variable, Expr *owner) 
 static Expr *general_fold(Closure *c, Expr *variable) {
   Raiser *r = c->s->r;
   Expr **states = ARENA_NEW(r->arena, Expr *, c->states.count);
-  LIST_EACH(state, c->states)
-  states[at_state] = expr_state(r->g, init_of(c->s, state, c->facts),
-                                numbered_step(c, state.step, variable, variable), NULL, 0);
+  LIST_EACH (state, c->states)
+    states[at_state] = expr_state(r->g, init_of(c->s, state, c->facts),
+                                  numbered_step(c, state.step, variable, variable), NULL, 0);
   return expr_result(r->g, expr_fold(r->g, variable, states, c->states.count), 0, NULL, 0);
 }
 
@@ -141,7 +142,7 @@ Expr *state_after(Summary *s, Expr *key, Expr *facts, Expr *guard, Expr *hi) {
   Expr *is_last = index_equal(g, s->loop->scope.variable, index_offset(g, hi, -1));
   Expr *last_step = range_simplify(g, expr_and(g, facts, is_last), step);
   bool is_recurrent = uses_state(s, last_step, key);
-  LIST_EACH(state, c.states) is_recurrent |= at_state && uses_state(s, state.step, key);
+  LIST_EACH (state, c.states) is_recurrent |= at_state && uses_state(s, state.step, key);
   if (!is_recurrent) {
     Expr *runs = range_decide(g, expr_and(g, facts, guard), index_less(g, variable->lo, hi));
     return expr_select(g, runs, in_last_iteration(s, last_step, hi), init);
@@ -168,7 +169,8 @@ static Expr *finish_rule(void *context, Expr *e) {
   Expr *facts = scope->parent->facts, *key = key_of(s, e);
   if (!expr_depends_on(e, scope->marker)) return e;
   // A do-while leaves with the value that it would have carried on.
-  if (f->next_hi) LIST_EACH(phi, s->loop->phis) {
+  if (f->next_hi)
+    LIST_EACH (phi, s->loop->phis) {
       if (!phi.step.index && phi.next->kind == e->kind && resolve_inherited(s, phi.next, NULL) == e &&
           uses_state(s, e, phi.carried))
         return state_after(s, phi.carried, facts, expr_bool(g, true), f->next_hi);

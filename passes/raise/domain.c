@@ -9,8 +9,8 @@ Expr *store_domain(Raiser *r, const Store *store) {
 }
 
 bool store_depends_on(const Store *store, Expr *variable) {
-  LIST_EACH(own, store->variables)
-  if (expr_depends_on(own->lo, variable) || expr_depends_on(own->hi, variable)) return true;
+  LIST_EACH (own, store->variables)
+    if (expr_depends_on(own->lo, variable) || expr_depends_on(own->hi, variable)) return true;
   return expr_depends_on(store->guard, variable) ||
          (store->offset && expr_depends_on(store->offset, variable)) ||
          expr_depends_on(store->value, variable);
@@ -23,7 +23,7 @@ bool is_negative_stride(Graph *g, Expr *stride) {
 Store with_outer_variable(Raiser *r, Store store, Expr *variable) {
   ExprList variables = {0};
   LIST_PUSH(r->arena, variables, variable);
-  LIST_EACH(inner, store.variables) LIST_PUSH(r->arena, variables, inner);
+  LIST_EACH (inner, store.variables) LIST_PUSH(r->arena, variables, inner);
   store.variables = variables;
   return store;
 }
@@ -38,13 +38,13 @@ static Store substitute_parts(Raiser *r, Store store, ExprList from, ExprList to
 Store rebind(Raiser *r, Store store, unsigned position, ExprList variables, Expr *value) {
   Graph *g = r->g;
   ExprList all = {0}, from = {0}, to = {0};
-  LIST_EACH(variable, store.variables) {
+  LIST_EACH (variable, store.variables) {
     Expr *lo = expr_substitute(g, variable->lo, from.items, to.items, from.count);
     Expr *hi = expr_substitute(g, variable->hi, from.items, to.items, from.count);
     Expr *replacement = lo == variable->lo && hi == variable->hi ? variable : expr_fresh_variable(g, lo, hi);
     if (at_variable == position) {
       replacement = value;
-      LIST_EACH(added, variables) LIST_PUSH(r->arena, all, added);
+      LIST_EACH (added, variables) LIST_PUSH(r->arena, all, added);
     } else {
       LIST_PUSH(r->arena, all, replacement);
     }
@@ -77,6 +77,21 @@ Store reverse_variable(Raiser *r, Store store, unsigned position) {
   Expr *old = store.variables.items[position], *variable = expr_fresh_variable(g, old->lo, old->hi);
   return rebind_one(r, store, position, variable,
                     index_sub(g, index_offset(g, index_add(g, old->lo, old->hi), -1), variable));
+}
+
+bool runs_down(Raiser *r, const Store *store, unsigned position) {
+  Expr *start = store->offset;
+  for (unsigned i = store->variables.count; --i > position;)
+    start = expr_at(r->g, start, store->variables.items[i], store->variables.items[i]->lo);
+  Expr *stride = index_coefficient(r->g, start, store->variables.items[position]);
+  return stride && is_negative_stride(r->g, stride);
+}
+
+Store restrict_store(Raiser *r, Store store, Expr *condition) {
+  store.guard = expr_and(r->g, expr_guard_loads(r->g, store.guard, condition), condition);
+  store.value = expr_guard_loads(r->g, store.value, condition);
+  if (store.offset) store.offset = expr_guard_loads(r->g, store.offset, condition);
+  return store;
 }
 
 Store with_fresh_variables(Raiser *r, Store store) {
@@ -114,7 +129,7 @@ Store simplify_store(Raiser *r, Expr *facts, Store store) {
 static void add_limits(Raiser *r, ExprList *limits, Expr *limit, ExprKind kind) {
   Graph *g = r->g;
   Terms terms = index_terms(g, limit);
-  LIST_EACH(term, terms) {
+  LIST_EACH (term, terms) {
     Expr *atom = term.atoms.count == 1 ? term.atoms.items[0] : NULL;
     if (!atom || limits->count > 8 || (atom->kind != EXPR_MIN && atom->kind != EXPR_MAX) ||
         (atom->kind == kind) != (term.coefficient > 0))
@@ -134,10 +149,10 @@ typedef struct Limits {
 
 static Expr *within_limits(Graph *g, Expr *x, const Limits *limits, const Expr *const *except) {
   Expr *within = expr_bool(g, true);
-  LIST_EACH(lo, limits->lower)
-  if (lo && &limits->lower.items[at_lo] != except) within = expr_and(g, within, index_at_most(g, lo, x));
-  LIST_EACH(hi, limits->upper)
-  if (hi && &limits->upper.items[at_hi] != except) within = expr_and(g, within, index_less(g, x, hi));
+  LIST_EACH (lo, limits->lower)
+    if (lo && &limits->lower.items[at_lo] != except) within = expr_and(g, within, index_at_most(g, lo, x));
+  LIST_EACH (hi, limits->upper)
+    if (hi && &limits->upper.items[at_hi] != except) within = expr_and(g, within, index_less(g, x, hi));
   return within;
 }
 
@@ -153,7 +168,7 @@ static Expr *join_limits(Raiser *r, Expr *facts, Limits *limits, bool upper) {
   Graph *g = r->g;
   ExprList *side = upper ? &limits->upper : &limits->lower;
   Expr *x = expr_fresh_variable(g, NULL, NULL), *joined = NULL;
-  LIST_EACH(limit, *side) {
+  LIST_EACH (limit, *side) {
     Expr *others = expr_and(g, facts, within_limits(g, x, limits, &side->items[at_limit]));
     bool is_only = !joined && at_limit + 1 == side->count;
     if (!is_only && range_proves(g, others, upper ? index_less(g, x, limit) : index_at_most(g, limit, x)))
@@ -183,7 +198,7 @@ static Store tighten_variable(Raiser *r, Expr *facts, Store store, unsigned posi
   add_limits(r, &limits.lower, variable->lo, EXPR_MAX);
   add_limits(r, &limits.upper, variable->hi, EXPR_MIN);
   ExprList conjuncts = expr_conjuncts(g, store.guard);
-  LIST_EACH(conjunct, conjuncts) {
+  LIST_EACH (conjunct, conjuncts) {
     Expr *slope =
         may_bound(&store, position, conjunct) ? index_coefficient(g, conjunct->operands[0], variable) : NULL;
     int64_t sign;

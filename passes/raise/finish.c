@@ -3,7 +3,7 @@
 
 static ExprList parts_of(Raiser *r, const Store *store) {
   ExprList parts = {0};
-  LIST_EACH(variable, store->variables) {
+  LIST_EACH (variable, store->variables) {
     LIST_PUSH(r->arena, parts, variable->lo);
     LIST_PUSH(r->arena, parts, variable->hi);
   }
@@ -16,19 +16,23 @@ static ExprList parts_of(Raiser *r, const Store *store) {
 static void report_failures(Raiser *r, Expr *part, LLVMValueRef source) {
   ExprList carried = expr_collect(r->g, part, EXPR_CARRIED),
            arguments = expr_collect(r->g, part, EXPR_ARGUMENT);
-  LIST_EACH(node, carried) {
+  LIST_EACH (node, carried) {
     if (node->operands[0] != r->unknown || r->k->failed) continue;
     kernel_error(r->k, r->failures.items[node->number].source, "%s", r->failures.items[node->number].text);
   }
-  LIST_EACH(argument, arguments)
-  if (LLVMIsAInstruction(argument->value) && !r->k->failed)
-    kernel_error(r->k, source,
-                 "this store depends on the address of a local array, which has none in a kernel; use an "
-                 "index instead");
+  LIST_EACH (argument, arguments)
+    if (LLVMIsAInstruction(argument->value) && !r->k->failed)
+      kernel_error(r->k, source,
+                   "this store depends on the address of a local array, which has none in a kernel; use an "
+                   "index instead");
 }
 
 static Expr *as_bits(Raiser *r, Expr *e) {
   return expr_unary(r->g, LLVMBitCast, e, LLVMIntTypeInContext(r->k->context, 8 * size_of(r, e->type)));
+}
+
+static bool reads_array(Raiser *r, Expr *e, Expr *array) {
+  return exprs_contain(expr_collect(r->g, e, EXPR_ARGUMENT), array);
 }
 
 // The part of a write that no later one replaces.
@@ -50,6 +54,8 @@ static Store surviving_part(Raiser *r, Writes writes, unsigned position) {
                    "way of indexing for both",
                    array_of(r, store.array)->name);
   }
+  if (reads_array(r, store.value, store.array))
+    store.value = expr_guard_loads(g, store.value, expr_without_conjuncts(g, store.guard, write.store.guard));
   if (!write.only_if_changed) return store;
   Expr *old = expr_load(g, store.value->type, store.array, store.offset, store.guard);
   store.guard =
@@ -77,7 +83,7 @@ static Store in_canonical_order(Raiser *r, Store store) {
   while (order.count < count) {
     unsigned best = count;
     Expr *best_stride = NULL;
-    LIST_EACH(variable, store.variables) {
+    LIST_EACH (variable, store.variables) {
       Expr *stride = index_whole_part(g, store.offset, variable);
       if (!is_ready(&store, placed, at_variable) ||
           (best_stride && order_strides(g, stride, best_stride) >= 0))
@@ -101,8 +107,8 @@ static Store in_canonical_order(Raiser *r, Store store) {
 }
 
 static bool have_same_variables(const Store *a, const Store *b) {
-  LIST_EACH(variable, a->variables)
-  if (at_variable >= b->variables.count || b->variables.items[at_variable] != variable) return false;
+  LIST_EACH (variable, a->variables)
+    if (at_variable >= b->variables.count || b->variables.items[at_variable] != variable) return false;
   return a->variables.count == b->variables.count;
 }
 
@@ -123,8 +129,8 @@ static bool is_safe_read(Raiser *r, const Store *reader, Expr *load, const Store
     races = overlap(r, writer, offset, load->type, given);
   } else if (locate(r, writer, offset, given, &hit)) {
     Expr *elsewhere = expr_bool(g, false);
-    LIST_EACH(variable, reader->variables)
-    elsewhere = expr_or(g, elsewhere, expr_not(g, index_equal(g, variable, hit.point[at_variable])));
+    LIST_EACH (variable, reader->variables)
+      elsewhere = expr_or(g, elsewhere, expr_not(g, index_equal(g, variable, hit.point[at_variable])));
     races = expr_and(g, hit.written, elsewhere);
   }
   const char *text =
@@ -135,39 +141,42 @@ static bool is_safe_read(Raiser *r, const Store *reader, Expr *load, const Store
 
 static void check_reads(Raiser *r, const Store *reader) {
   ExprList parts = parts_of(r, reader);
-  LIST_EACH(part, parts) {
+  LIST_EACH (part, parts) {
     ExprList loads = expr_collect(r->g, part, EXPR_LOAD);
-    LIST_EACH(load, loads)
-    for (unsigned i = 0; i < r->formula->stores.count && !r->k->failed; i++) {
-      const Store *writer = &r->formula->stores.items[i];
-      raiser_set_source(r, load->source);
-      if (writer->array != load->operands[LOAD_ARRAY] || is_safe_read(r, reader, load, writer)) continue;
-      kernel_error(r->k, load->source,
-                   "this reads elements of %s that the kernel overwrites at another point, and the points "
-                   "run at once; write the results to another array",
-                   array_of(r, writer->array)->name);
-    }
+    LIST_EACH (load, loads)
+      for (unsigned i = 0; i < r->formula->stores.count && !r->k->failed; i++) {
+        const Store *writer = &r->formula->stores.items[i];
+        raiser_set_source(r, load->source);
+        if (writer->array != load->operands[LOAD_ARRAY] || is_safe_read(r, reader, load, writer)) continue;
+        kernel_error(r->k, load->source,
+                     "this reads elements of %s that the kernel overwrites at another point, and the points "
+                     "run at once; write the results to another array",
+                     array_of(r, writer->array)->name);
+      }
   }
 }
 
 void finish_formula(Raiser *r) {
   Writes writes = r->scope->writes;
   Expr *facts = r->scope->facts;
-  LIST_EACH(write, writes)
-  if (write.is_lost && !array_of(r, write.store.array)->is_local)
-    report_failures(r, write.store.value, write.store.source);
-  LIST_EACH(write, writes) {
+  LIST_EACH (write, writes)
+    if (write.is_lost && !array_of(r, write.store.array)->is_local)
+      report_failures(r, write.store.value, write.store.source);
+  LIST_EACH (write, writes) {
     if (array_of(r, write.store.array)->is_local || r->k->failed) continue;
     raiser_set_source(r, write.store.source);
     Store store =
         start_at_zero(r, simplify_store(r, facts, tighten(r, facts, surviving_part(r, writes, at_write))));
+    for (unsigned i = 0; i < store.variables.count; i++)
+      if (runs_down(r, &store, i)) store = simplify_store(r, facts, reverse_variable(r, store, i));
     store.value = roll_up_sums(r, store_ranges(r, &store), store.value);
     if (range_proves(r->g, facts, expr_not(r->g, store.guard)) || expr_is_undefined(store.value)) continue;
     ExprList parts = parts_of(r, &store);
-    LIST_EACH(part, parts) if (raiser_may_go_on(r, part)) report_failures(r, part, store.source);
+    LIST_EACH (part, parts)
+      if (raiser_may_go_on(r, part)) report_failures(r, part, store.source);
     LIST_PUSH(r->arena, r->formula->stores, in_canonical_order(r, store));
   }
   for (unsigned i = 0; i < r->formula->stores.count; i++) check_reads(r, &r->formula->stores.items[i]);
-  LIST_EACH(condition, r->formula->conditions)
-  r->formula->conditions.items[at_condition].holds = polish(r, condition.holds);
+  LIST_EACH (condition, r->formula->conditions)
+    r->formula->conditions.items[at_condition].holds = polish(r, condition.holds);
 }

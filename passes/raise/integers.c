@@ -32,10 +32,11 @@ static Expr *fits(Graph *g, Expr *index, unsigned width, bool is_signed) {
 
 static bool is_index_like(Graph *g, Expr *index) {
   Terms terms = index_terms(g, index);
-  LIST_EACH(term, terms) {
+  LIST_EACH (term, terms) {
     int64_t largest = term.atoms.count ? LARGEST_FACTOR : LARGEST_SIZE;
     if (term.coefficient > largest || term.coefficient < -largest) return false;
-    LIST_EACH(atom, term.atoms) if (expr_is_op(atom, LLVMXor) || expr_is_op(atom, LLVMOr)) return false;
+    LIST_EACH (atom, term.atoms)
+      if (expr_is_op(atom, LLVMXor) || expr_is_op(atom, LLVMOr)) return false;
   }
   return true;
 }
@@ -43,9 +44,9 @@ static bool is_index_like(Graph *g, Expr *index) {
 // Whether 64 bits surely hold it, as they may not a product of data.
 static bool is_modest(Graph *g, Expr *index) {
   Terms terms = index_terms(g, index);
-  LIST_EACH(term, terms) {
+  LIST_EACH (term, terms) {
     unsigned varying = 0;
-    LIST_EACH(atom, term.atoms) {
+    LIST_EACH (atom, term.atoms) {
       varying += atom->free.count > 0;
       if (term.atoms.count > 1 && (varying > 1 || atom->reads_memory || expr_is_op(atom, LLVMZExt)))
         return false;
@@ -60,21 +61,22 @@ static bool is_natural(Lifter *l, Expr *index) {
 
 static bool has_loop_variable(Graph *g, Expr *index) {
   Terms terms = index_terms(g, index);
-  LIST_EACH(term, terms) LIST_EACH(atom, term.atoms) {
-    if (atom->kind == EXPR_VARIABLE) return true;
-    bool is_transparent = atom->kind == EXPR_MIN || atom->kind == EXPR_MAX || expr_is_op(atom, LLVMSDiv) ||
-                          expr_is_op(atom, LLVMSRem);
-    if (is_transparent && atom->free.count && !atom->reads_memory) return true;
-  }
+  LIST_EACH (term, terms)
+    LIST_EACH (atom, term.atoms) {
+      if (atom->kind == EXPR_VARIABLE) return true;
+      bool is_transparent = atom->kind == EXPR_MIN || atom->kind == EXPR_MAX || expr_is_op(atom, LLVMSDiv) ||
+                            expr_is_op(atom, LLVMSRem);
+      if (is_transparent && atom->free.count && !atom->reads_memory) return true;
+    }
   return false;
 }
 
 // A launch condition sees only the ranges, so it would refuse what a guard such as `i > 0` makes right.
 static bool is_guarded_by_index(Lifter *l, Expr *index) {
   ExprList conjuncts = expr_conjuncts(l->r->g, l->guard);
-  LIST_EACH(conjunct, conjuncts)
-  for (unsigned i = 0; i < index->free.count; i++)
-    if (!conjunct->reads_memory && expr_depends_on(conjunct, index->free.items[i])) return true;
+  LIST_EACH (conjunct, conjuncts)
+    for (unsigned i = 0; i < index->free.count; i++)
+      if (!conjunct->reads_memory && expr_depends_on(conjunct, index->free.items[i])) return true;
   return false;
 }
 
@@ -266,12 +268,13 @@ static Expr *moderate_arguments(Raiser *r, Expr *index) {
   Graph *g = r->g;
   Expr *needs = expr_bool(g, true);
   Terms terms = index_terms(g, index);
-  LIST_EACH(term, terms) LIST_EACH(atom, term.atoms) {
-    if (atom->kind == EXPR_ARGUMENT)
-      needs =
-          expr_and(g, needs,
-                   expr_in_range(g, atom, index_constant(g, -LARGEST_SIZE), index_constant(g, LARGEST_SIZE)));
-  }
+  LIST_EACH (term, terms)
+    LIST_EACH (atom, term.atoms) {
+      if (atom->kind == EXPR_ARGUMENT)
+        needs = expr_and(
+            g, needs,
+            expr_in_range(g, atom, index_constant(g, -LARGEST_SIZE), index_constant(g, LARGEST_SIZE)));
+    }
   return needs;
 }
 
@@ -350,19 +353,21 @@ static bool is_inherited(Expr *e) {
 // Whether a part of it does not move with the loops, as a seed would not.
 static bool has_fixed_part(Graph *g, Expr *index) {
   Terms terms = index_terms(g, index);
-  LIST_EACH(term, terms) if (term.atoms.count && !index_of_term(g, term)->free.count) return true;
+  LIST_EACH (term, terms)
+    if (term.atoms.count && !index_of_term(g, term)->free.count) return true;
   return false;
 }
 
 // Whether it may be any 64-bit number at all.
 static bool has_wide_data(Graph *g, Expr *index) {
   Terms terms = index_terms(g, index);
-  LIST_EACH(term, terms) LIST_EACH(atom, term.atoms) {
-    bool is_narrow = expr_is_op(atom, LLVMSExt) || expr_is_op(atom, LLVMZExt);
-    if (atom->kind == EXPR_ARGUMENT ? term.atoms.count > 1
-                                    : !is_narrow && (atom->reads_memory || atom->bound.count))
-      return true;
-  }
+  LIST_EACH (term, terms)
+    LIST_EACH (atom, term.atoms) {
+      bool is_narrow = expr_is_op(atom, LLVMSExt) || expr_is_op(atom, LLVMZExt);
+      if (atom->kind == EXPR_ARGUMENT ? term.atoms.count > 1
+                                      : !is_narrow && (atom->reads_memory || atom->bound.count))
+        return true;
+    }
   return !is_modest(g, index);
 }
 

@@ -15,6 +15,8 @@ Instructions instructions_of(Kernel *k, LLVMValueRef function) {
 
 const char *value_name(LLVMValueRef value) { return LLVMGetValueName2(value, &(size_t){0}); }
 
+unsigned attribute_kind(const char *name) { return LLVMGetEnumAttributeKindForName(name, strlen(name)); }
+
 // A name here stands for its overloads too.
 static const struct {
   const char *name;
@@ -43,7 +45,7 @@ static const struct {
                    {"calloc", CALL_ALLOCATE_ZEROS}};
 
 static bool is_pure_intrinsic(LLVMValueRef callee) {
-  unsigned speculatable = LLVMGetEnumAttributeKindForName("speculatable", strlen("speculatable"));
+  unsigned speculatable = attribute_kind("speculatable");
   const char *name = value_name(callee);
   return LLVMGetIntrinsicID(callee) &&
          LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex, speculatable) &&

@@ -52,7 +52,8 @@ bool require(Raiser *r, Expr *given, Expr *claim, int64_t extent, const char *te
   // What only tiny loops can pass is no condition on sizes: it is a real dependence.
   if (range_proves(g, loops_at_least(r, given, extent), expr_not(g, test))) return false;
   Expr *holds = expr_or(g, idle, test);
-  LIST_EACH(condition, r->formula->conditions) if (condition.holds == holds) return true;
+  LIST_EACH (condition, r->formula->conditions)
+    if (condition.holds == holds) return true;
   if (!expr_is_true(holds)) LIST_PUSH(r->arena, r->formula->conditions, (Condition){holds, text, r->source});
   return true;
 }

@@ -112,7 +112,7 @@ static bool has_room_unless_sizes_are_negative(Raiser *r, const Store *outer, co
                                                Hit *hit) {
   Graph *g = r->g;
   Expr *zero = index_constant(g, 0), *natural = expr_bool(g, true), *positive = natural;
-  LIST_EACH(variable, outer->variables) {
+  LIST_EACH (variable, outer->variables) {
     Expr *extent = index_sub(g, variable->hi, variable->lo);
     if (!expr_is_known_at_launch(extent)) return false;
     natural = expr_and(g, natural, index_at_most(g, zero, extent));

@@ -24,10 +24,12 @@ int order_strides(Graph *g, Expr *a, Expr *b) {
 
 // By falling stride. A variable that only chooses a loaded range has none. False unless the offset is linear.
 static bool find_axes(Raiser *r, const Store *store, Axes *axes) {
-  LIST_EACH(variable, store->variables) {
+  LIST_EACH (variable, store->variables) {
     Expr *stride = index_coefficient(r->g, store->offset, variable);
     if (!stride) return false;
-    LIST_EACH(other, store->variables) if (expr_depends_on(stride, other)) return false;
+    LIST_EACH (other, store->variables)
+      if (expr_depends_on(stride, other)) return false;
+    if (expr_is_zero(stride) && !chooses_loaded_range(r, store, variable)) return false;
     if (expr_is_zero(stride)) continue;
     LIST_PUSH(r->arena, *axes, (Axis){.position = at_variable, .stride = stride});
     for (Axis *at = &axes->items[axes->count - 1];
@@ -44,7 +46,7 @@ static Expr *magnitude(Graph *g, Expr *index) {
   Expr *unit = index_constant(g, 0);
   Terms terms = index_terms(g, index);
   int64_t divisor = 0;
-  LIST_EACH(term, terms) divisor = greatest_common_divisor(divisor, term.coefficient);
+  LIST_EACH (term, terms) divisor = greatest_common_divisor(divisor, term.coefficient);
   if (divisor) unit = index_whole_part(g, index, index_constant(g, divisor));
   return index_scale(g, index_max(g, unit, index_scale(g, unit, -1)), divisor);
 }
@@ -77,11 +79,11 @@ static Expr *are_apart(Raiser *r, Axes axes, Expr *rest) {
   Graph *g = r->g;
   Expr *zero = index_constant(g, 0), *apart = expr_bool(g, true), *slack = longest(r, rest);
   if (!slack) return expr_bool(g, false);
-  LIST_EACH(axis, axes) {
+  LIST_EACH (axis, axes) {
     Expr *step = magnitude(g, axis.stride), *length = longest(r, axis.distance), *travel = slack,
          *clear = expr_bool(g, true);
     Expr *excused = length ? index_at_most(g, length, zero) : expr_bool(g, false);
-    LIST_EACH(other, axes) {
+    LIST_EACH (other, axes) {
       if (at_other == at_axis) continue;
       Expr *other_step = magnitude(g, other.stride), *other_length = longest(r, other.distance);
       Expr *is_finer = axis.is_loaded ? index_less(g, other_step, step) : index_at_most(g, other_step, step);
@@ -103,10 +105,11 @@ static const char *layout_text(Raiser *r, const Store *store, Axes axes) {
                                   array_of(r, store->array)->name);
   Expr *size = index_constant(g, size_of(r, store->value->type));
   const char *list = "";
-  LIST_EACH(axis, axes) {
+  LIST_EACH (axis, axes) {
     Expr *variable = store->variables.items[axis.position];
     Expr *extent = launch_bound(r, index_sub(g, variable->hi, variable->lo), true);
-    if (axes.count == 2 && at_axis == 1 && axis.stride == size && extent)
+    if (axes.count == 2 && at_axis == 1 && axis.stride == size && extent &&
+        !expr_is_integer(axes.items[0].stride, NULL))
       return arena_printf(r->arena, "%s, which needs |%s| >= %s", text,
                           expr_text(g, index_whole_part(g, axes.items[0].stride, size)),
                           expr_text(g, extent));
@@ -127,9 +130,9 @@ static Store shape_of(Raiser *r, const Store *store) {
 static Expr *shared_guard(Raiser *r, const Store *store) {
   Expr *shared = expr_bool(r->g, true);
   ExprList conjuncts = expr_conjuncts(r->g, store->guard);
-  LIST_EACH(conjunct, conjuncts) {
+  LIST_EACH (conjunct, conjuncts) {
     bool varies = false;
-    LIST_EACH(variable, store->variables) varies |= expr_depends_on(conjunct, variable);
+    LIST_EACH (variable, store->variables) varies |= expr_depends_on(conjunct, variable);
     if (!varies) shared = expr_and(r->g, shared, conjunct);
   }
   return shared;
@@ -155,7 +158,7 @@ bool is_one_to_one(Raiser *r, const Store *store, Expr *facts) {
 static Expr *share_by_form(Raiser *r, Axes axes, Expr *rest, Expr *given, Expr **point) {
   Graph *g = r->g;
   Expr *zero = index_constant(g, 0);
-  LIST_EACH(axis, axes) {
+  LIST_EACH (axis, axes) {
     Expr *steps = index_whole_part(g, rest, axis.stride);
     Terms left = index_terms(g, index_sub(g, rest, index_mul(g, steps, axis.stride)));
     int64_t stride;
@@ -190,10 +193,10 @@ static Expr *share_by_division(Raiser *r, const Store *shape, Axes axes, Expr *r
   // Counted in elements where that can be, so that no remainder is left to prove zero.
   Expr *size = index_constant(g, size_of(r, shape->value->type));
   bool whole = index_exact_quotient(g, rest, size);
-  LIST_EACH(axis, axes) whole = whole && index_exact_quotient(g, axis.stride, size);
+  LIST_EACH (axis, axes) whole = whole && index_exact_quotient(g, axis.stride, size);
   if (!whole) size = index_constant(g, 1);
   rest = index_whole_part(g, rest, size);
-  LIST_EACH(axis, axes) {
+  LIST_EACH (axis, axes) {
     Expr *stride = index_whole_part(g, axis.stride, size);
     point[axis.position] = index_div(g, rest, stride);
     rest = index_rem(g, rest, stride);
@@ -205,7 +208,7 @@ static Expr *share_by_division(Raiser *r, const Store *shape, Axes axes, Expr *r
 static Expr *point_in_range(Raiser *r, const Store *store, Expr **point) {
   Graph *g = r->g;
   Expr *within = expr_bool(g, true), *facts = r->scope->facts;
-  LIST_EACH(variable, store->variables) {
+  LIST_EACH (variable, store->variables) {
     Expr *safe = range_decide(g, facts, within), *bounds[] = {variable->lo, variable->hi};
     for (unsigned i = 0; i < 2; i++) {
       if (at_variable)
@@ -235,7 +238,7 @@ static Expr *find_range(Raiser *r, const Store *shape, unsigned position, Expr *
 static bool make_hit(Raiser *r, const Store *shape, Axes axes, Expr *rest, Expr *given, Hit *hit) {
   Graph *g = r->g;
   if (shape->variables.count > axes.count + 1) return false;
-  LIST_EACH(variable, shape->variables) {
+  LIST_EACH (variable, shape->variables) {
     if (expr_depends_on(shape->offset, variable)) continue;
     hit->point[at_variable] = find_range(r, shape, at_variable, given, hit->point);
     if (!hit->point[at_variable]) return false;
@@ -254,16 +257,16 @@ bool locate(Raiser *r, const Store *store, Expr *offset, Expr *given, Hit *hit) 
   Axes axes = {0};
   if (!find_axes(r, &shape, &axes)) return false;
   Expr *start = shape.offset;
-  LIST_EACH(variable, shape.variables) start = expr_at(g, start, variable, index_constant(g, 0));
+  LIST_EACH (variable, shape.variables) start = expr_at(g, start, variable, index_constant(g, 0));
   hit->point = ARENA_NEW(r->arena, Expr *, shape.variables.count);
   Expr *rest = share_by_form(r, axes, index_sub(g, offset, start), given, hit->point);
   if (!make_hit(r, &shape, axes, rest, given, hit)) return false;
   // That point has the right offset. It remains to show that no other does.
   if (!axes.count || range_proves(g, expr_and(g, given, shared_guard(r, &shape)), hit->written)) return true;
   Expr *both = expr_and(g, given, store_domain(r, &shape));
-  LIST_EACH(axis, axes)
-  axes.items[at_axis].distance =
-      index_sub(g, hit->point[axis.position], shape.variables.items[axis.position]);
+  LIST_EACH (axis, axes)
+    axes.items[at_axis].distance =
+        index_sub(g, hit->point[axis.position], shape.variables.items[axis.position]);
   if (are_provably_apart(r, axes, rest, both)) return true;
   if (range_proves(g, both, expr_not(g, index_equal(g, offset, shape.offset)))) {
     hit->within = hit->written = expr_bool(g, false);

@@ -1,7 +1,7 @@
 // tawa-prepare: makes the kernel one function in SSA form, the same whatever the optimisation flags.
 // Needs:  Clang's output, before any optimisation.
 // Leaves: no calls to functions with bodies, no hints, libm as intrinsics where LLVM has them, and simplified
-//         loops in LCSSA form. No load or store has moved.
+//         loops in LCSSA form. No load or store runs where it did not before.
 #include "passes/raise/ir.h"
 #include "passes/raise/raise.h"
 #include "passes/support/map.h"
@@ -31,7 +31,7 @@ static bool calls(Kernel *k, LLVMValueRef from, LLVMValueRef target, Map *visite
   if (map_get(visited, from)) return false;
   map_put(k->arena, visited, from, from);
   Instructions all = instructions_of(k, from);
-  LIST_EACH(instruction, all) {
+  LIST_EACH (instruction, all) {
     LLVMValueRef callee = helper_called_by(instruction);
     if (callee && (callee == target || calls(k, callee, target, visited))) return true;
   }
@@ -43,7 +43,7 @@ static bool inline_helpers(Kernel *k, unsigned depth) {
   Instructions all = instructions_of(k, k->function);
   Map checked = {0};
   unsigned size = all.count;
-  LIST_EACH(call, all) {
+  LIST_EACH (call, all) {
     LLVMValueRef callee = k->failed ? NULL : helper_called_by(call);
     if (!callee) continue;
     size += instructions_of(k, callee).count;
@@ -80,7 +80,7 @@ static void use_intrinsic(Kernel *k, LLVMValueRef call) {
 
 static void tidy_calls(Kernel *k) {
   Instructions all = instructions_of(k, k->function);
-  LIST_EACH(call, all) {
+  LIST_EACH (call, all) {
     CallKind kind = call_kind(call);
     if (kind == CALL_PURE && !LLVMIsAIntrinsicInst(call)) use_intrinsic(k, call);
     if (kind != CALL_HINT) continue;
@@ -89,9 +89,17 @@ static void tidy_calls(Kernel *k) {
   }
 }
 
+// The pragma grants it, and the runtime checks it.
+static void declare_arguments_apart(Kernel *k) {
+  LLVMAttributeRef noalias = LLVMCreateEnumAttribute(k->context, attribute_kind("noalias"), 0);
+  for (unsigned i = 0; i < LLVMCountParams(k->function); i++)
+    if (LLVMGetTypeKind(LLVMTypeOf(LLVMGetParam(k->function, i))) == LLVMPointerTypeKind)
+      LLVMAddAttributeAtIndex(k->function, i + 1, noalias);
+}
+
 bool prepare_kernel(Kernel *k) {
-  LLVMRemoveEnumAttributeAtIndex(k->function, LLVMAttributeFunctionIndex,
-                                 LLVMGetEnumAttributeKindForName("optnone", strlen("optnone")));
+  declare_arguments_apart(k);
+  LLVMRemoveEnumAttributeAtIndex(k->function, LLVMAttributeFunctionIndex, attribute_kind("optnone"));
   // A helper that is passed as a pointer shows only once its caller's variables are in registers.
   unsigned depth = 0;
   do {
@@ -104,8 +112,9 @@ bool prepare_kernel(Kernel *k) {
   } while (inline_helpers(k, depth++));
   if (k->failed) return true;
   // Jump threading undoes the switches that lead a `break` past the ends of lifetimes.
-  run_passes(k, "lower-expect,lower-constant-intrinsics,scalarizer<load-store>,instsimplify,jump-threading,"
-                "instsimplify,adce");
+  run_passes(k, "lower-expect,lower-constant-intrinsics,scalarizer<load-store>,instsimplify,jump-threading");
+  // In `if (x[j] > top) top = x[j]`, both loads must be one value.
+  run_passes(k, "early-cse<memssa>,instsimplify,adce");
   cfg_simplify_loops(k->function);
   return true;
 }

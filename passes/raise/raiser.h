@@ -209,6 +209,9 @@ Store rebind_one(Raiser *r, Store store, unsigned position, Expr *variable, Expr
 Store with_range(Raiser *r, Store store, unsigned position, Expr *lo, Expr *hi);
 Store shift_variable(Raiser *r, Store store, unsigned position, Expr *by);
 Store reverse_variable(Raiser *r, Store store, unsigned position);
+bool runs_down(Raiser *r, const Store *store, unsigned position); // through memory
+// Elsewhere, only its bounds touch memory.
+Store restrict_store(Raiser *r, Store store, Expr *condition);
 Store with_fresh_variables(Raiser *r, Store store);
 Store simplify_store(Raiser *r, Expr *facts, Store store);
 // Turns what it can of the guard into bounds.
@@ -243,6 +246,8 @@ typedef struct Summary {
   Writes writes; // of the whole loop
 } Summary;
 
+// Whether the variable picks one of several loaded ranges, which the pragma grants not to overlap.
+bool chooses_loaded_range(Raiser *r, const Store *store, Expr *chooser);
 // The scope around must not take in the writes until nothing more is asked of the summary.
 Summary *summarise_loop(Raiser *r, Loop *loop);
 // Reads from before the loop what no earlier iteration wrote. `self`, if given, is left as it is.

@@ -168,7 +168,7 @@ static bool match_extremum(Recogniser *c, Expr *step, Extremum *extremum) {
   Expr *taken = x[keeps_if_true ? SELECT_OTHERWISE : SELECT_THEN], *test = NULL;
   ExprList conjuncts =
       expr_conjuncts(g, keeps_if_true ? expr_not(g, x[SELECT_CONDITION]) : x[SELECT_CONDITION]);
-  LIST_EACH(conjunct, conjuncts) {
+  LIST_EACH (conjunct, conjuncts) {
     if (!uses_self(c, conjunct))
       extremum->guard = expr_and(g, extremum->guard, conjunct);
     else if (test)
@@ -227,7 +227,7 @@ static Expr *recognise_with_reset(Recogniser c) {
   if (uses_self(&c, first)) return NULL;
   Expr *later = expr_and(g, loop.facts, index_less(g, lo, loop.variable)), *result = NULL;
   ExprList selects = expr_collect(g, loop.step, EXPR_SELECT);
-  LIST_EACH(select, selects) {
+  LIST_EACH (select, selects) {
     bool keeps_if_true = select->operands[SELECT_THEN] == loop.self;
     Expr *keeps =
         keeps_if_true ? select->operands[SELECT_CONDITION] : expr_not(g, select->operands[SELECT_CONDITION]);

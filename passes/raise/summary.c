@@ -8,8 +8,8 @@ static Expr *outer_facts(Summary *s) { return scope_of(s)->parent->facts; }
 static Expr *conjuncts_without(Raiser *r, Expr *condition, Expr *variable) {
   Expr *kept = expr_bool(r->g, true);
   ExprList conjuncts = expr_conjuncts(r->g, condition);
-  LIST_EACH(conjunct, conjuncts)
-  if (!expr_depends_on(conjunct, variable)) kept = expr_and(r->g, kept, conjunct);
+  LIST_EACH (conjunct, conjuncts)
+    if (!expr_depends_on(conjunct, variable)) kept = expr_and(r->g, kept, conjunct);
   return kept;
 }
 
@@ -20,7 +20,8 @@ Expr *invariant_part(Summary *s, Expr *condition) {
 
 static bool loads_by(Raiser *r, Expr *e, Expr *variable) {
   ExprList loads = expr_collect(r->g, e, EXPR_LOAD);
-  LIST_EACH(load, loads) if (expr_depends_on(load->operands[LOAD_OFFSET], variable)) return true;
+  LIST_EACH (load, loads)
+    if (expr_depends_on(load->operands[LOAD_OFFSET], variable)) return true;
   return false;
 }
 
@@ -29,11 +30,11 @@ static Store take_in_loaded_start(Raiser *r, Store store) {
   Graph *g = r->g;
   Expr *start = index_constant(g, 0);
   Terms terms = index_terms(g, store.offset);
-  LIST_EACH(term, terms) {
+  LIST_EACH (term, terms) {
     Expr *part = index_of_term(g, term);
     if (loads_by(r, part, store.variables.items[0])) start = index_add(g, start, part);
   }
-  LIST_EACH(variable, store.variables) {
+  LIST_EACH (variable, store.variables) {
     Expr *stride = index_coefficient(g, store.offset, variable);
     Expr *shift = stride && !expr_is_zero(start) ? index_exact_quotient(g, start, stride) : NULL;
     if (!shift || !loads_by(r, variable->hi, store.variables.items[0])) continue;
@@ -45,24 +46,31 @@ static Store take_in_loaded_start(Raiser *r, Store store) {
   return store;
 }
 
+// As a block has if it is counted from its clipped end.
+static bool has_moving_extremum(Raiser *r, Expr *offset) {
+  Terms terms = index_terms(r->g, offset);
+  LIST_EACH (term, terms)
+    LIST_EACH (atom, term.atoms)
+      if ((atom->kind == EXPR_MIN || atom->kind == EXPR_MAX) && atom->free.count) return true;
+  return false;
+}
+
 static Store over_all_iterations(Summary *s, Store store) {
   Raiser *r = s->r;
   Expr *facts = outer_facts(s);
   store = simplify_store(r, facts, tighten(r, facts, with_outer_variable(r, store, scope_of(s)->variable)));
-  Expr *start = store.offset;
-  for (unsigned i = store.variables.count; i-- > 1;)
-    start = expr_at(r->g, start, store.variables.items[i], store.variables.items[i]->lo);
-  Expr *stride = index_coefficient(r->g, start, store.variables.items[0]);
-  if (stride && is_negative_stride(r->g, stride)) store = reverse_variable(r, store, 0);
-  store = split_at_divisions(r, facts, start_at_zero(r, store), 0);
-  return take_in_loaded_start(r, merge_blocks(r, facts, store));
+  store = merge_blocks(r, facts, split_at_divisions(r, facts, start_at_zero(r, store), 0));
+  Store reversed = runs_down(r, &store, 0) ? reverse_variable(r, store, 0) : store;
+  if (reversed.offset != store.offset && !has_moving_extremum(r, reversed.offset))
+    store = merge_blocks(r, facts, reversed);
+  return take_in_loaded_start(r, store);
 }
 
-static bool chooses_loaded_range(Raiser *r, const Store *store) {
-  Expr *chooser = store->variables.items[0];
-  LIST_EACH(variable, store->variables)
-  if (loads_by(r, variable->lo, chooser) && loads_by(r, index_sub(r->g, variable->hi, variable->lo), chooser))
-    return true;
+bool chooses_loaded_range(Raiser *r, const Store *store, Expr *chooser) {
+  LIST_EACH (variable, store->variables)
+    if (loads_by(r, variable->lo, chooser) &&
+        loads_by(r, index_sub(r->g, variable->hi, variable->lo), chooser))
+      return true;
   return false;
 }
 
@@ -76,11 +84,10 @@ static void lose(Summary *s, Footprint *footprint, const char *format) {
 }
 
 // `y[i + j]` stays where it is as i runs, if j is counted from the start of y.
-static bool slide(Summary *s, Footprint *footprint) {
+static bool slide(Summary *s, Store *store) {
   Raiser *r = s->r;
-  Store *store = &footprint->write.store;
   Expr *variable = scope_of(s)->variable, *stride = index_coefficient(r->g, store->offset, variable);
-  LIST_EACH(inner, store->variables) {
+  LIST_EACH (inner, store->variables) {
     Expr *own = index_coefficient(r->g, store->offset, inner);
     Expr *ratio = stride && own ? index_exact_quotient(r->g, stride, own) : NULL;
     if (!ratio || !expr_is_integer(ratio, NULL)) continue;
@@ -88,6 +95,21 @@ static bool slide(Summary *s, Footprint *footprint) {
     return true;
   }
   return false;
+}
+
+// `y[i / 2]` is `y[x]`, for the one x that is i / 2.
+static void pin_divisions(Summary *s, Store *store) {
+  Raiser *r = s->r;
+  Terms terms = index_terms(r->g, store->offset);
+  LIST_EACH (term, terms)
+    LIST_EACH (atom, term.atoms) {
+      bool divides = (expr_is_op(atom, LLVMSDiv) || expr_is_op(atom, LLVMSRem)) &&
+                     newest_variable(atom) == scope_of(s)->variable;
+      Expr *pinned = expr_fresh_variable(r->g, atom, index_offset(r->g, atom, 1));
+      Expr *offset = divides ? expr_replace(r->g, store->offset, atom, pinned) : store->offset;
+      if (offset != store->offset) *store = with_outer_variable(r, *store, pinned);
+      store->offset = offset;
+    }
 }
 
 // The store over every element that any iteration writes, with a guard for those that this one does.
@@ -108,6 +130,18 @@ static bool widen(Summary *s, Store *store) {
                         range_simplify(g, facts, expr_guard_loads(g, hi, runs)));
   }
   return true;
+}
+
+// Gives the store elements that are the same in every iteration.
+static bool hold_still(Summary *s, Store *store) {
+  ExprList variables = store->variables;
+  pin_divisions(s, store);
+  if (expr_depends_on(store->offset, scope_of(s)->variable) && !slide(s, store)) return false;
+  if (!widen(s, store)) return false;
+  Store hull = *store;
+  hull.guard = invariant_part(s, hull.guard);
+  return (store->variables.items == variables.items && hull.guard == store->guard) ||
+         is_one_to_one(s->r, &hull, scope_of(s)->facts);
 }
 
 static Store shape_in_one_iteration(Summary *s, Store store) {
@@ -138,16 +172,15 @@ static Footprint find_footprint(Summary *s, Write write) {
   footprint.iteration = always.value;
   always.value = footprint.once.value;
   footprint.always = always;
-  bool moves = expr_depends_on(always.offset, always.variables.items[0]) || chooses_loaded_range(r, &always);
+
   footprint.kind = FOOTPRINT_MOVES;
-  if (moves && is_one_to_one(r, &always, outer_facts(s))) return footprint;
+  if (is_one_to_one(r, &always, outer_facts(s))) return footprint;
   footprint.kind = FOOTPRINT_STAYS;
-  bool stays = !expr_depends_on(write.store.offset, scope_of(s)->variable) || slide(s, &footprint);
-  footprint.always = footprint.write.store;
+  footprint.always = write.store;
   footprint.always.value = footprint.once.value;
-  if (stays && widen(s, &footprint.always)) return footprint;
+  if (hold_still(s, &footprint.always)) return footprint;
   lose(s, &footprint,
-       always.offset->reads_memory || (!moves && store_ranges(r, &always)->reads_memory)
+       always.offset->reads_memory || store_ranges(r, &always)->reads_memory
            ? "goes through a loaded index, so two iterations may write one element; "
              "loop over the outputs and gather their inputs instead"
            : "may write one element in several iterations, which cannot be told "
@@ -198,20 +231,25 @@ static bool never_meets(Summary *s, Store store, Expr *offset, LLVMTypeRef type,
                      : range_proves(r->g, given, expr_not(r->g, meets));
 }
 
+static bool are_separate(Summary *s, const Footprint *moving, const Footprint *other) {
+  // The one with more variables spans the array's rows, and is the better frame for both.
+  if (other->kind == FOOTPRINT_MOVES && other->once.variables.count > moving->once.variables.count)
+    return are_separate(s, other, moving);
+  const Store *store = &other->once;
+  Expr *given = expr_and(s->r->g, scope_of(s)->facts, store_domain(s->r, store));
+  raiser_set_source(s->r, store->source);
+  if (other->kind == FOOTPRINT_MOVES)
+    return keeps_clear(s, moving, store->offset, store->value->type, given, false);
+  return never_meets(s, moving->always, store->offset, store->value->type, given, true);
+}
+
 static void separate_writes(Summary *s) {
-  Graph *g = s->r->g;
   for (unsigned i = 0; i < s->footprints.count; i++)
-    for (unsigned j = 0; j < s->footprints.count && !graph_is_exhausted(g); j++) {
+    for (unsigned j = 0; j < s->footprints.count && !graph_is_exhausted(s->r->g); j++) {
       Footprint *a = &s->footprints.items[i], *b = &s->footprints.items[j];
-      if (a->kind != FOOTPRINT_MOVES || b->kind == FOOTPRINT_LOST || a->once.array != b->once.array ||
-          (b->kind == FOOTPRINT_MOVES && j <= i))
-        continue;
-      Expr *given = expr_and(g, scope_of(s)->facts, store_domain(s->r, &b->once));
-      LLVMTypeRef type = b->once.value->type;
-      raiser_set_source(s->r, b->once.source);
-      bool apart = b->kind == FOOTPRINT_MOVES ? keeps_clear(s, a, b->once.offset, type, given, false)
-                                              : never_meets(s, a->always, b->once.offset, type, given, true);
-      if (!apart)
+      bool is_pair =
+          a->kind == FOOTPRINT_MOVES && (b->kind == FOOTPRINT_STAYS || (b->kind == FOOTPRINT_MOVES && i < j));
+      if (is_pair && a->once.array == b->once.array && !are_separate(s, a, b))
         lose(s, b,
              "may write an element that another store writes in another iteration; put the two stores in "
              "loops of their own");
@@ -244,7 +282,7 @@ static Expr *resolve_rule(void *context, Expr *load) {
        *given = expr_and(g, facts, known_at_read(r, array, load));
   bool is_state = false, is_fixed = !expr_depends_on(offset, scope_of(s)->variable) &&
                                     !expr_depends_on(offset, scope_of(s)->marker);
-  LIST_EACH(footprint, s->footprints) {
+  LIST_EACH (footprint, s->footprints) {
     if (footprint.write.store.array != array->base) continue;
     if (footprint.kind == FOOTPRINT_LOST)
       return restate_failure(r, footprint.write.store.value, load->type, given);
@@ -269,8 +307,8 @@ static Expr *without_recurrences(Summary *s, Expr *e, const Store *store) {
   if (!expr_depends_on(e, scope_of(s)->marker)) return e;
   Expr *context = expr_and(r->g, scope_of(s)->facts, store_ranges(r, store));
   ExprList carried = expr_collect(r->g, e, EXPR_CARRIED);
-  LIST_EACH(node, carried)
-  if (node->operands[0] == r->unknown) return restate_failure(r, node, e->type, context);
+  LIST_EACH (node, carried)
+    if (node->operands[0] == r->unknown) return restate_failure(r, node, e->type, context);
   return failure(r, e->type, context, store->source,
                  "what this stores in %s depends on a value that is carried over from earlier iterations, as "
                  "in a prefix sum; start that value afresh for each element, or store it once after the loop",
@@ -300,6 +338,19 @@ static Expr *holds_sometime(Summary *s, Expr *guard, Expr *facts) {
   return expr_and(g, sometime, expr_compare(g, LLVMIntNE, any, expr_zero(g, any->type)));
 }
 
+// The C loads what the bounds and the offset need only within the loop.
+static Store only_if_loop_runs(Summary *s, Store store) {
+  Raiser *r = s->r;
+  Graph *g = r->g;
+  Expr *variable = scope_of(s)->variable,
+       *runs = range_decide(g, outer_facts(s), index_less(g, variable->lo, variable->hi));
+  for (unsigned i = 0; i < store.variables.count; i++) {
+    Expr *own = store.variables.items[i];
+    store = with_range(r, store, i, expr_guard_loads(g, own->lo, runs), expr_guard_loads(g, own->hi, runs));
+  }
+  return restrict_store(r, store, runs);
+}
+
 static Write sum_up_staying(Summary *s, const Footprint *footprint) {
   Raiser *r = s->r;
   Graph *g = r->g;
@@ -318,6 +369,8 @@ static Write sum_up_staying(Summary *s, const Footprint *footprint) {
   Expr *element = expr_load(g, store->value->type, store->array, store->offset, expr_bool(g, true));
   store->value =
       state_after(s, inherited_element(r, scope, element), facts, store->guard, scope->variable->hi);
+  if (store->offset->reads_memory || store_ranges(r, store)->reads_memory)
+    *store = only_if_loop_runs(s, *store);
   *store = simplify_store(r, outer_facts(s), *store);
   return write;
 }
@@ -325,14 +378,14 @@ static Write sum_up_staying(Summary *s, const Footprint *footprint) {
 Summary *summarise_loop(Raiser *r, Loop *loop) {
   Summary *s = ARENA_NEW(r->arena, Summary, 1);
   *s = (Summary){.r = r, .loop = loop};
-  LIST_EACH(write, loop->scope.writes) {
+  LIST_EACH (write, loop->scope.writes) {
     Array *array = array_of(r, write.store.array);
     bool is_needed = is_read_outside(loop->scope.loop, array) || map_get(&loop->scope.inherited, array);
     if (is_needed && loop_writes(loop->scope.loop, array))
       LIST_PUSH(r->arena, s->footprints, find_footprint(s, write));
   }
   separate_writes(s);
-  LIST_EACH(footprint, s->footprints) {
+  LIST_EACH (footprint, s->footprints) {
     Write write = footprint.write;
     raiser_set_source(r, write.store.source);
     if (footprint.kind == FOOTPRINT_MOVES) write = sum_up_moving(s, write);

@@ -13,9 +13,9 @@ static Expr *padding_guards(const Reduction *c, Expr *variable, Expr *term) {
   Graph *g = c->r->g;
   Expr *guards = expr_bool(g, true), *facts = expr_and(g, c->facts, range_facts(g, &variable, 1));
   ExprList loads = expr_collect(g, term, EXPR_LOAD), tried = {0};
-  LIST_EACH(load, loads) {
+  LIST_EACH (load, loads) {
     ExprList conjuncts = expr_conjuncts(g, load->operands[LOAD_GUARD]);
-    LIST_EACH(conjunct, conjuncts) {
+    LIST_EACH (conjunct, conjuncts) {
       if (conjunct->kind != EXPR_POSITIVE || !expr_depends_on(conjunct, variable) ||
           exprs_contain(tried, conjunct))
         continue;
@@ -51,7 +51,7 @@ static Store with_tight_range(const Reduction *c, Store points) {
 static bool runs_backwards(Raiser *r, Expr *variable, Expr *term) {
   ExprList loads = expr_collect(r->g, term, EXPR_LOAD);
   bool backwards = false;
-  LIST_EACH(load, loads) {
+  LIST_EACH (load, loads) {
     Expr *stride = index_coefficient(r->g, load->operands[LOAD_OFFSET], variable);
     if (stride && !expr_is_zero(stride) && !is_negative_stride(r->g, stride)) return false;
     backwards |= stride && !expr_is_zero(stride);

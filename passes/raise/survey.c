@@ -20,12 +20,14 @@ Array *array_of(Raiser *r, Expr *base) {
 // An array that is made within the loop starts afresh in each iteration.
 bool loop_writes(const CfgLoop *loop, const Array *array) {
   if (array->is_local && cfg_loop_contains(loop, LLVMGetInstructionParent(array->base->value))) return false;
-  LIST_EACH(block, array->writers) if (cfg_loop_contains(loop, block)) return true;
+  LIST_EACH (block, array->writers)
+    if (cfg_loop_contains(loop, block)) return true;
   return false;
 }
 
 bool is_read_outside(const CfgLoop *loop, const Array *array) {
-  LIST_EACH(block, array->readers) if (!cfg_loop_contains(loop, block)) return true;
+  LIST_EACH (block, array->readers)
+    if (!cfg_loop_contains(loop, block)) return true;
   return !array->is_local;
 }
 
@@ -179,7 +181,8 @@ static void survey_control_flow(Raiser *r, LLVMBasicBlockRef block, Map *earlier
 bool survey_kernel(Raiser *r) {
   // Calls first: to print, a kernel also reads the global `stdout`, which is the lesser fault.
   Instructions all = instructions_of(r->k, r->k->function);
-  LIST_EACH(call, all) if (LLVMIsACallInst(call) && !r->k->failed) survey_call(r, call);
+  LIST_EACH (call, all)
+    if (LLVMIsACallInst(call) && !r->k->failed) survey_call(r, call);
   Map earlier = {0};
   for (unsigned i = 0; i < cfg_block_count(r->cfg) && !r->k->failed; i++) {
     LLVMBasicBlockRef block = cfg_block(r->cfg, i);

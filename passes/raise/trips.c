@@ -47,8 +47,8 @@ static Expr *first_load_rule(void *context, Expr *e) {
     return NULL;
   ExprList conjuncts = expr_conjuncts(r->g, with_inductions(r, c->loop, e->operands[LOAD_GUARD], NULL));
   Expr *guard = expr_bool(r->g, true);
-  LIST_EACH(conjunct, conjuncts)
-  guard = expr_and(r->g, guard, read_comparison(r, conjunct, expr_bool(r->g, true)));
+  LIST_EACH (conjunct, conjuncts)
+    guard = expr_and(r->g, guard, read_comparison(r, conjunct, expr_bool(r->g, true)));
   Expr *offset = index_of(r, e->operands[LOAD_OFFSET], true, guard, true);
   return expr_rebuild(r->g, e, (Expr *[]){e->operands[LOAD_ARRAY], offset, guard});
 }
@@ -75,11 +75,11 @@ static void find_steps(Counting *c) {
 static bool does_work(Raiser *r, const Loop *loop, LLVMBasicBlockRef block) {
   for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
     if (LLVMIsAStoreInst(at) || call_kind(at) == CALL_FILL || call_kind(at) == CALL_COPY) return true;
-    LIST_EACH(phi, loop->phis)
-    for (unsigned i = 0; i < LLVMCountIncoming(phi.instruction); i++)
-      if (!phi.step.index && LLVMGetIncomingValue(phi.instruction, i) == at &&
-          !(LLVMIsAPHINode(at) && block == cfg_loop_header(loop->scope.loop)))
-        return true;
+    LIST_EACH (phi, loop->phis)
+      for (unsigned i = 0; i < LLVMCountIncoming(phi.instruction); i++)
+        if (!phi.step.index && LLVMGetIncomingValue(phi.instruction, i) == at &&
+            !(LLVMIsAPHINode(at) && block == cfg_loop_header(loop->scope.loop)))
+          return true;
   }
   return cfg_loop_of(r->cfg, block) != loop->scope.loop;
 }
@@ -114,8 +114,8 @@ static Expr *read_test(Counting *c, Expr *test) {
   bool is_wide = expr_integer_width(test->operands[0]) > 32;
   c->may_wrap |= expr_depends_on(needs, c->loop->counter);
   ExprList parts = expr_conjuncts(g, needs);
-  LIST_EACH(part, parts)
-  if (!is_wide || !part->reads_memory || expr_depends_on(part, c->loop->counter))
+  LIST_EACH (part, parts)
+    if (!is_wide || !part->reads_memory || expr_depends_on(part, c->loop->counter))
       c->needs = expr_and(g, c->needs, part);
   return meaning;
 }
@@ -146,7 +146,7 @@ static bool find_limit(Counting *c, Expr *test, Limit *limit) {
   Expr *counter = c->loop->counter, *zero = index_constant(g, 0), *others = expr_bool(g, false),
        *count = NULL;
   ExprList parts = expr_disjuncts(g, test);
-  LIST_EACH(part, parts) {
+  LIST_EACH (part, parts) {
     Expr *slope = expr_depends_on(part, counter) ? NULL : zero;
     if (!slope && part->kind == EXPR_POSITIVE) slope = index_coefficient(g, part->operands[0], counter);
     if (!slope) return false;
@@ -179,7 +179,7 @@ static Expr *count_passes(Counting *c, Expr *tests, Expr *bound) {
   Graph *g = c->r->g;
   ExprList all = expr_conjuncts(g, tests);
   Limit *limits = ARENA_NEW(c->r->arena, Limit, all.count);
-  LIST_EACH(test, all) {
+  LIST_EACH (test, all) {
     if (!find_limit(c, test, &limits[at_test])) return NULL;
     if (expr_is_true(limits[at_test].when))
       bound = bound ? index_min(g, bound, limits[at_test].count) : limits[at_test].count;
@@ -199,7 +199,7 @@ static Expr *simplify_count(Counting *c, Expr *count) {
 
 static Expr *find_origin(Counting *c) {
   Raiser *r = c->r;
-  LIST_EACH(phi, c->loop->phis) {
+  LIST_EACH (phi, c->loop->phis) {
     int64_t step;
     if (phi.init.array || !phi.step.index || !expr_is_integer(phi.step.index, &step) || step != 1) continue;
     if (expr_replace(r->g, c->stays, phi.carried, phi.init.expr) == c->stays) continue;
@@ -222,12 +222,12 @@ static const char unknown_count[] =
 static bool read_exits(Counting *c, ExprList scouted, Expr **all, Expr **early) {
   Raiser *r = c->r;
   Loop *loop = c->loop;
-  LIST_EACH(exit, loop->exits) {
+  LIST_EACH (exit, loop->exits) {
     Expr *stays = with_inductions(r, loop, with_first_loads(c, scouted.items[at_exit]), loop->counter);
     if (!is_unknown(c, stays)) stays = range_decide(r->g, c->given, read_test(c, stays));
     ExprList loads = expr_collect(r->g, stays, EXPR_LOAD);
     bool follows_data = is_unknown(c, stays);
-    LIST_EACH(load, loads) follows_data |= expr_depends_on(load, loop->counter);
+    LIST_EACH (load, loads) follows_data |= expr_depends_on(load, loop->counter);
     if (follows_data) return refuse(c, exit.from, unknown_count);
     LIST_PUSH(r->arena, loop->stays, stays);
     *all = expr_and(r->g, *all, stays);
@@ -241,7 +241,7 @@ bool count_trips(Raiser *r, Loop *loop) {
   Expr *zero = index_constant(g, 0), *all = expr_bool(g, true), *early = all;
   Counting c = {r, loop, expr_and(g, r->scope->facts, loop->scope.guard), .stays = all, .needs = all};
   ExprList scouted = {0};
-  LIST_EACH(exit, loop->exits) {
+  LIST_EACH (exit, loop->exits) {
     Expr *stays = expr_not(g, expr_without_conjuncts(g, exit.guard, c.stays));
     LIST_PUSH(r->arena, scouted, stays);
     c.stays = expr_and(g, c.stays, stays);

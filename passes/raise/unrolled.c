@@ -42,7 +42,7 @@ static Expr *roll_up(Raiser *r, Expr *variable, ExprList terms) {
   if (terms.count < 2) return NULL;
   Expr *finer = expr_fresh_variable(g, index_scale(g, variable->lo, terms.count),
                                     index_scale(g, variable->hi, terms.count));
-  LIST_EACH(first, terms) {
+  LIST_EACH (first, terms) {
     Expr *term = expr_rewrite(g, first, stretch_rule, &(Stretch){g, variable, finer, terms.count});
     ExprList found = {0};
     for (unsigned i = 0; i < terms.count && !expr_depends_on(term, variable); i++) {
@@ -59,13 +59,13 @@ static Expr *roll_up(Raiser *r, Expr *variable, ExprList terms) {
 static bool roll_up_together(Raiser *r, ExprList addends, unsigned position) {
   Expr *variable = addends.items[position]->operands[LOOP_VARIABLE];
   ExprList terms = {0};
-  LIST_EACH(addend, addends)
-  if (is_sum(addend) && addend->operands[LOOP_VARIABLE] == variable)
-    add_addends(r, &terms, addend->operands[REDUCE_TERM]);
+  LIST_EACH (addend, addends)
+    if (is_sum(addend) && addend->operands[LOOP_VARIABLE] == variable)
+      add_addends(r, &terms, addend->operands[REDUCE_TERM]);
   Expr *sum = roll_up(r, variable, terms);
   if (!sum) return false;
-  LIST_EACH(addend, addends)
-  if (is_sum(addend) && addend->operands[LOOP_VARIABLE] == variable) addends.items[at_addend] = NULL;
+  LIST_EACH (addend, addends)
+    if (is_sum(addend) && addend->operands[LOOP_VARIABLE] == variable) addends.items[at_addend] = NULL;
   addends.items[position] = sum;
   return true;
 }
@@ -80,7 +80,7 @@ static Expr *join_ranges(const Roller *c, Expr *first, Expr *second) {
   if (!own.count || !other.count) return NULL;
   // The remainder's own spelling of where it starts is the one to compare by.
   Expr *slope = index_coefficient(g, own.items[0]->operands[LOAD_OFFSET], a), *start = NULL;
-  LIST_EACH(load, other) {
+  LIST_EACH (load, other) {
     Expr *gap =
         index_sub(g, load->operands[LOAD_OFFSET], expr_at(g, own.items[0]->operands[LOAD_OFFSET], a, b));
     Expr *steps = slope ? index_exact_quotient(g, gap, slope) : NULL;
@@ -104,7 +104,8 @@ static Expr *roll_rule(void *context, Expr *e) {
   ExprList addends = {0};
   add_addends(c->r, &addends, e);
   bool changed = false;
-  LIST_EACH(addend, addends) if (is_sum(addend)) changed |= roll_up_together(c->r, addends, at_addend);
+  LIST_EACH (addend, addends)
+    if (is_sum(addend)) changed |= roll_up_together(c->r, addends, at_addend);
   for (unsigned i = 0; i < addends.count; i++)
     for (unsigned j = 0; j < addends.count && is_sum(addends.items[i]); j++) {
       Expr *joined =
@@ -115,8 +116,8 @@ static Expr *roll_rule(void *context, Expr *e) {
       changed = true;
     }
   Expr *total = NULL;
-  LIST_EACH(addend, addends)
-  if (changed && addend) total = total ? reducer_combine(c->r->g, REDUCE_SUM, total, addend) : addend;
+  LIST_EACH (addend, addends)
+    if (changed && addend) total = total ? reducer_combine(c->r->g, REDUCE_SUM, total, addend) : addend;
   return total;
 }
 

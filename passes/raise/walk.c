@@ -41,7 +41,7 @@ static void add_edge(Raiser *r, Region *region, Edge edge) {
 static Value *values_along(Raiser *r, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
   Instructions phis = phis_of(r, to);
   Value *values = ARENA_NEW(r->arena, Value, phis.count);
-  LIST_EACH(phi, phis) {
+  LIST_EACH (phi, phis) {
     unsigned i = 0;
     while (LLVMGetIncomingBlock(phi, i) != from) i++;
     values[at_phi] = value_of(r, LLVMGetIncomingValue(phi, i));
@@ -82,7 +82,7 @@ static void follow_branch(Raiser *r, Region *region, LLVMBasicBlockRef block, Ex
     if (!map_get(&seen, to) && !is_never_taken(r, region, block, to)) LIST_PUSH(r->arena, targets, to);
     map_put(r->arena, &seen, to, to);
   }
-  LIST_EACH(to, targets) {
+  LIST_EACH (to, targets) {
     Expr *condition = expr_bool(g, true);
     if (targets.count > 1 && LLVMIsASwitchInst(branch)) {
       condition = condition_to(r, branch, to, expr_and(g, r->scope->guard, guard));
@@ -98,7 +98,7 @@ static void follow_branch(Raiser *r, Region *region, LLVMBasicBlockRef block, Ex
 // Where paths meet, the guard is mostly that of the block where they parted.
 static Expr *join_guards(Raiser *r, Region *region, LLVMBasicBlockRef block, Edges edges) {
   Expr *guard = expr_bool(r->g, false), *above = NULL;
-  LIST_EACH(edge, edges) guard = expr_or(r->g, guard, edge.guard);
+  LIST_EACH (edge, edges) guard = expr_or(r->g, guard, edge.guard);
   if (edges.count == 1) return guard;
   while (!above) above = map_get(&region->guards, block = cfg_dominator(r->cfg, block));
   return range_proves(r->g, given_in_scope(r, above), guard) ? above : guard;
@@ -154,11 +154,11 @@ static Region walk_region(Raiser *r, Loop *loop, LLVMBasicBlockRef first, Value 
 // One iteration, in which the phis that step evenly have their values if `iteration` is given.
 static Edges walk_iteration(Raiser *r, Loop *loop, Expr *iteration) {
   Value *values = ARENA_NEW(r->arena, Value, loop->phis.count);
-  LIST_EACH(phi, loop->phis)
-  values[at_phi] =
-      (Value){phi.init.array, iteration ? with_inductions(r, loop, phi.carried, iteration) : phi.carried};
+  LIST_EACH (phi, loop->phis)
+    values[at_phi] =
+        (Value){phi.init.array, iteration ? with_inductions(r, loop, phi.carried, iteration) : phi.carried};
   Region region = walk_region(r, loop, cfg_loop_header(loop->scope.loop), values);
-  LIST_EACH(phi, loop->phis) {
+  LIST_EACH (phi, loop->phis) {
     Value next = region.nexts ? region.nexts[at_phi] : values[at_phi];
     loop->phis.items[at_phi].next = next.expr;
     if (next.array != phi.init.array && !r->k->failed)
@@ -183,7 +183,8 @@ static Expr *exit_value(Raiser *r, Loop *loop, Summary *summary, Expr *scouted, 
 
 static Value *exit_values(Raiser *r, Loop *loop, Summary *summary, Edge exit, Edges walked) {
   Value *late = NULL;
-  LIST_EACH(edge, walked) if (edge.from == exit.from && edge.to == exit.to) late = edge.values;
+  LIST_EACH (edge, walked)
+    if (edge.from == exit.from && edge.to == exit.to) late = edge.values;
   unsigned count = phis_of(r, exit.to).count;
   Value *values = ARENA_NEW(r->arena, Value, count);
   for (unsigned i = 0; i < count; i++) {
@@ -196,7 +197,7 @@ static Value *exit_values(Raiser *r, Loop *loop, Summary *summary, Edge exit, Ed
 
 static void leave_loop(Raiser *r, Region *outer, Loop *loop, Summary *summary, Edges walked, Expr *guard) {
   Graph *g = r->g;
-  LIST_EACH(exit, loop->exits) {
+  LIST_EACH (exit, loop->exits) {
     Expr *stays = expr_bool(g, false);
     if (at_exit + 1 < loop->exits.count)
       stays = loop->last ? expr_at(g, loop->stays.items[at_exit], loop->counter, loop->last)
@@ -221,7 +222,7 @@ static void walk_loop(Raiser *r, Region *outer, CfgLoop *cfg_loop, Edge entry) {
                          .facts = parent->facts, .guard = expr_and(g, parent->guard, entry.guard),
                          .is_scouting = true}};
   Instructions phis = phis_of(r, entry.to);
-  LIST_EACH(phi, phis) {
+  LIST_EACH (phi, phis) {
     Value init = entry.values[at_phi];
     LIST_PUSH(
         r->arena, loop.phis,
@@ -255,7 +256,9 @@ static void walk_loop(Raiser *r, Region *outer, CfgLoop *cfg_loop, Edge entry) {
   }
   raiser_set_source(r, loop_source(&loop));
   if (raiser_may_go_on(r, NULL)) leave_loop(r, outer, &loop, summary, walked, entry.guard);
-  if (summary) LIST_EACH(write, summary->writes) if (!r->k->failed) write_memory(r, parent, write);
+  if (summary)
+    LIST_EACH (write, summary->writes)
+      if (!r->k->failed) write_memory(r, parent, write);
 }
 
 void walk_kernel(Raiser *r) { walk_region(r, NULL, LLVMGetEntryBasicBlock(r->k->function), NULL); }

@@ -250,3 +250,9 @@ KERNEL(two_rows_at_once) {
   for (; i + 1 < M; i += 2) FOR(j, N) C[i * ld + j] = A[j], C[(i + 1) * ld + j] = B[j];
   for (; i < M; i++) FOR(j, N) C[i * ld + j] = 3;
 }
+KERNEL(blocks_backwards) {
+  for (int ii = 0; ii < M; ii += 2)
+    for (int i = ii; i < ii + 2 && i < M; i++) C[9 - i] = A[i];
+  for (int ii = (M + 3) / 4 - 1; ii >= 0; ii--)
+    for (int i = MIN(4 * ii + 4, M) - 1; i >= 4 * ii; i--) D[i] = A[i];
+}

@@ -114,7 +114,7 @@ KERNEL(strides_in_any_order) { FOR(b, K) FOR(i, M) FOR(j, N) C[b * N + i * ld * 
 KERNEL(loaded_ranges) {
   FOR(t, 12) FOR(j, N) C[t * N + j] = 9;
   FOR(e, M)
-  FOR(k, K) for (int t = start[e]; t < start[e + 1]; t++) FOR(j, N) D[t * N + j] += A[t * K + k] * B[e];
+  for (int t = start[e]; t < start[e + 1]; t++) FOR(k, K) FOR(j, N) D[t * N + j] += A[t * K + k] * B[e];
   FOR(e, M)
   FOR(i, start[e + 1] - start[e]) FOR(j, N) C[(start[e] + i) * N + j] = D[(start[e] + i) * N + j] + (float)i;
 }
@@ -199,4 +199,24 @@ KERNEL(tiles) {
       }
       FOR(i, MIN(4, M - m)) FOR(j, 2) if (n + j < N) C[(m + i) * ld + n + j] = acc[i][j];
     }
+}
+KERNEL(diagonal) {
+  FOR(i, M) {
+    FOR(j, M) C[i * ld + j] += A[i] * A[j];
+    C[i * ld + i] += 1;
+  }
+  FOR(i, M) FOR(j, N) D[i * N + j] *= 2;
+  if (N > 0) FOR(i, M) D[i * N] = 7;
+}
+KERNEL(bounds_loaded_in_a_loop_that_may_be_empty) {
+  FOR(i, M) FOR(k, K) {
+    FOR(j, small[i]) C[i * 8 + j] += A[k];
+    D[start[1]] += 1;
+  }
+}
+KERNEL(groups_fall_on_one_element) {
+  FOR(i, M) {
+    FOR(j, N) C[i / (flag + 1) * N + j] += A[i * N + j];
+    D[i % 3] = B[i];
+  }
 }

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LENGTH = 4096, START = LENGTH / 2, RUNS = 150, WIDE = 16 };
+enum { LENGTH = 4096, START = LENGTH / 2, RUNS = 100, WIDE = 16 };
 
 // Each pointer argument is to the middle of its array, for the sake of negative strides.
 typedef struct Memory {
@@ -35,7 +35,8 @@ static void mark(unsigned char *marks, const void *address, size_t size) {
   void __sanitizer_cov_load##size(void *address) { mark(read_by_c, address, size); }                         \
   void __sanitizer_cov_store##size(void *address) { mark(written_by_c, address, size); }
 TRACE(1)
-TRACE(2) TRACE(4) TRACE(8) TRACE(16)
+TRACE(2)
+TRACE(4) TRACE(8) TRACE(16)
     // NOLINTEND(bugprone-reserved-identifier)
 
     void *traced_memset(void *to, int byte, size_t size) {

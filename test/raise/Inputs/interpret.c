@@ -222,7 +222,8 @@ static void run_store(const Binding *outer, const Store *store, unsigned positio
 
 bool interpret(const Interpreter *interpreter, const Formula *formula) {
   Binding top = {.interpreter = interpreter};
-  LIST_EACH(condition, formula->conditions) if (!evaluate(&top, condition.holds).integer) return false;
-  LIST_EACH(store, formula->stores) run_store(&top, &store, 0);
+  LIST_EACH (condition, formula->conditions)
+    if (!evaluate(&top, condition.holds).integer) return false;
+  LIST_EACH (store, formula->stores) run_store(&top, &store, 0);
   return true;
 }
