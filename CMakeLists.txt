@@ -14,14 +14,18 @@ set(cuda_roots $ENV{CUDA_HOME} /usr/local/cuda ${PROJECT_SOURCE_DIR}/.toolchain/
 find_program(TAWA_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin REQUIRED)
 find_file(TAWA_LIBDEVICE libdevice.10.bc HINTS ${cuda_roots} PATH_SUFFIXES nvvm/libdevice REQUIRED)
 
-# Every target of ours links this. Assertions stay on in all build types.
+# Every target of ours links this. The assertions of our C stay on in all build types.
 add_library(tawa_flags INTERFACE)
 target_include_directories(tawa_flags INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_options(tawa_flags INTERFACE -Wall -Wextra -Werror -UNDEBUG
+target_compile_options(tawa_flags INTERFACE -Wall -Wextra -Werror $<$<COMPILE_LANGUAGE:C>:-UNDEBUG>
                        "$<$<CONFIG:>:$<IF:$<COMPILE_LANGUAGE:C>,-O2;-g,-O1>>")
 
 add_library(tawa_llvm INTERFACE)
 target_include_directories(tawa_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+# Some classes of LLVM change their layout with NDEBUG, so the shims follow the library.
+if(NOT LLVM_ENABLE_ASSERTIONS)
+  target_compile_definitions(tawa_llvm INTERFACE $<$<COMPILE_LANGUAGE:CXX>:NDEBUG>)
+endif()
 target_link_libraries(tawa_llvm INTERFACE tawa_flags LLVM m)
 
 # The whole compiler, as objects that the plugin and the unit tests both link.
@@ -37,9 +41,8 @@ add_library(tawa MODULE)
 target_link_libraries(tawa PRIVATE tawa_objects)
 target_link_options(tawa PRIVATE LINKER:--no-undefined)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt)
-  add_subdirectory(runtime)
-endif()
+add_subdirectory(clang-frontend)
+add_subdirectory(runtime)
 
 enable_testing()
 add_subdirectory(test)

@@ -85,7 +85,8 @@ static Place place_of(Kernel *k, LLVMValueRef function, LLVMValueRef at) {
 }
 
 static bool is_news(Session *session, const char *key) {
-  LIST_EACH(said, session->said) if (strcmp(said, key) == 0) return false;
+  LIST_EACH (said, session->said)
+    if (strcmp(said, key) == 0) return false;
   LIST_PUSH(session->arena, session->said, arena_printf(session->arena, "%s", key));
   return true;
 }
@@ -123,9 +124,9 @@ void kernel_save(Kernel *k, const char *suffix, const char *text) {
   if (error) kernel_error(k, NULL, "-tawa-save cannot write to '%s': %s", options().save, error);
 }
 
-void kernel_save_module(Kernel *k, const char *step) {
+void kernel_save_module(Kernel *k, LLVMModuleRef module, const char *step) {
   if (!saves(k)) return;
-  char *text = LLVMPrintModuleToString(k->module);
+  char *text = LLVMPrintModuleToString(module);
   kernel_save(k, arena_printf(k->arena, "%02u-%s.ll", k->session->passes_run++, step), text);
   LLVMDisposeMessage(text);
 }

@@ -16,6 +16,6 @@ void kernel_close(Kernel *k);
 // Under -tawa-save=DIR, writes DIR/NAME.SUFFIX, where NAME is the session's.
 void kernel_save(Kernel *k, const char *suffix, const char *text);
 // Likewise, the module as it is after the session's next step.
-void kernel_save_module(Kernel *k, const char *step);
+void kernel_save_module(Kernel *k, LLVMModuleRef module, const char *step);
 
 #endif

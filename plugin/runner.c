@@ -40,7 +40,7 @@ bool run_pass(Session *session, const Pass *pass, LLVMModuleRef module) {
   if (session->failed || !kernels.count) return changed;
 
   Kernel k = kernel_open(session, kernels.items[0]);
-  kernel_save_module(&k, pass->name);
+  kernel_save_module(&k, module, pass->name);
   if (changed) check_result(&k, pass);
   kernel_close(&k);
   return changed;

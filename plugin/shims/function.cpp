@@ -1,7 +1,9 @@
 #include "plugin/shims/function.h"
 
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
@@ -20,6 +22,7 @@ LLVMValueRef clone_signature(LLVMValueRef like, const char *name, LLVMTypeRef ty
   Function &model = *unwrap<Function>(like);
   Function *clone =
       Function::Create(unwrap<FunctionType>(type), Function::ExternalLinkage, name, model.getParent());
+  clone->setCallingConv(model.getCallingConv());
   for (Attribute attribute : model.getAttributes().getFnAttrs())
     if (attribute.isStringAttribute()) clone->addFnAttr(attribute);
   for (auto [old_argument, argument] : zip(model.args(), clone->args()))
@@ -45,17 +48,62 @@ LLVMMetadataRef location_in(LLVMValueRef function, LLVMValueRef at) {
   return wrap(DILocation::get(context, location->getLine(), location->getColumn(), scope));
 }
 
-void move_body(LLVMValueRef from, LLVMValueRef to) {
+void move_blocks(LLVMValueRef from, LLVMValueRef to) {
   Function &source = *unwrap<Function>(from), &target = *unwrap<Function>(to);
   target.splice(target.end(), &source);
-  for (auto [old_argument, argument] : zip_first(source.args(), target.args())) {
-    old_argument.replaceAllUsesWith(&argument);
-    argument.takeName(&old_argument);
-    target.addParamAttrs(argument.getArgNo(), AttrBuilder(source.getContext(), old_argument.getAttributes()));
-  }
   target.addFnAttrs(AttrBuilder(source.getContext(), source.getAttributes().getFnAttrs()));
   target.setCallingConv(source.getCallingConv());
   target.setSubprogram(source.getSubprogram());
   source.setSubprogram(nullptr);
   target.takeName(&source);
+}
+
+void move_argument(LLVMValueRef from, LLVMValueRef to) {
+  Argument &source = *unwrap<Argument>(from), &target = *unwrap<Argument>(to);
+  source.replaceAllUsesWith(&target);
+  target.takeName(&source);
+  AttrBuilder attributes(source.getContext(), source.getAttributes());
+  target.addAttrs(attributes);
+}
+
+void move_body(LLVMValueRef from, LLVMValueRef to) {
+  move_blocks(from, to);
+  for (unsigned i = 0; i < LLVMCountParams(from); i++)
+    move_argument(LLVMGetParam(from, i), LLVMGetParam(to, i));
+}
+
+LLVMValueRef clone_as_helper(LLVMValueRef function) {
+  ValueToValueMapTy map;
+  Function *clone = CloneFunction(unwrap<Function>(function), map);
+  clone->setLinkage(Function::InternalLinkage);
+  clone->setComdat(nullptr);
+  function_unmark(wrap(clone));
+  return wrap(clone);
+}
+
+void function_unmark(LLVMValueRef function) {
+  Function &marked = *unwrap<Function>(function);
+  for (Attribute attribute : marked.getAttributes().getFnAttrs())
+    if (attribute.isStringAttribute() && attribute.getKindAsString().starts_with("tawa-"))
+      marked.removeFnAttr(attribute.getKindAsString());
+}
+
+void function_clear(LLVMValueRef function) {
+  Function &cleared = *unwrap<Function>(function);
+  DISubprogram *subprogram = cleared.getSubprogram();
+  cleared.dropAllReferences();
+  cleared.setSubprogram(subprogram);
+  for (Attribute::AttrKind promise : {Attribute::Memory, Attribute::WillReturn, Attribute::NoRecurse,
+                                      Attribute::NoSync, Attribute::NoFree, Attribute::NoCallback})
+    cleared.removeFnAttr(promise);
+  for (Argument &argument : cleared.args())
+    for (Attribute::AttrKind promise : {Attribute::NoAlias, Attribute::Captures, Attribute::ReadNone,
+                                        Attribute::ReadOnly, Attribute::WriteOnly, Attribute::Initializes})
+      argument.removeAttr(promise);
+}
+
+void call_as_declared(LLVMValueRef call) {
+  CallInst &site = *unwrap<CallInst>(call);
+  site.setCallingConv(site.getCalledFunction()->getCallingConv());
+  site.setAttributes(site.getCalledFunction()->getAttributes().removeFnAttributes(site.getContext()));
 }

@@ -22,6 +22,19 @@ LLVMMetadataRef location_in(LLVMValueRef function, LLVMValueRef at);
 // whose parameters must be its leading ones. `from` is left an unnamed declaration, for the caller to delete.
 void move_body(LLVMValueRef from, LLVMValueRef to);
 
+// The two halves of move_body, for signatures that differ otherwise.
+void move_blocks(LLVMValueRef from, LLVMValueRef to);
+void move_argument(LLVMValueRef from, LLVMValueRef to);
+
+// Removes the tawa-* attributes.
+void function_unmark(LLVMValueRef function);
+// An internal, unmarked copy.
+LLVMValueRef clone_as_helper(LLVMValueRef function);
+// Deletes the blocks, and the attributes that promise what they did with memory.
+void function_clear(LLVMValueRef function);
+// Gives a direct call its callee's calling convention and parameter attributes.
+void call_as_declared(LLVMValueRef call);
+
 LLVM_C_EXTERN_C_END
 
 #endif

@@ -1,0 +1,83 @@
+// tawa: the host pass. Each kernel goes its own way to a cubin, in a device module of its own.
+#include "passes/plan/plan.h"
+#include "plugin/host/host.h"
+#include "plugin/host/ptx.h"
+#include "plugin/host/stub.h"
+#include "plugin/kernel.h"
+#include "plugin/shims/annotations.h"
+#include "plugin/shims/entry.h"
+#include "plugin/shims/module.h"
+#include "plugin/shims/options.h"
+
+typedef struct Job {
+  Session session;
+  Kernel kernel;
+  Slots slots;
+  Compiled compiled;
+  LLVMValueRef loops;
+} Job;
+
+static bool going_well(const Kernel *k) { return !k->failed && !k->session->failed; }
+
+static void lower(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
+  const char *custom = options().passes;
+  k->session->trusted = !*custom;
+  const char *error = run_passes(k->session, device, machine, *custom ? custom : default_pipeline(k->arena));
+  if (error) kernel_error(k, NULL, "-tawa-passes: %s", error);
+}
+
+static Compiled generate(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
+  Compiled compiled = {.plan = plan_text(k->arena, device)};
+  if (!compiled.plan) {
+    kernel_error(k, NULL, "the passes made no launch plan for '%s'; the default list is %s", kernel_name(k),
+                 default_pipeline(k->arena));
+    return compiled;
+  }
+  kernel_save(k, "plan", compiled.plan);
+  compiled.ptx = ptx_emit(k, device, machine);
+  if (!compiled.ptx) return compiled;
+  kernel_save(k, "ptx", compiled.ptx);
+  compiled.cubin = ptx_assemble(k, compiled.ptx);
+  return compiled;
+}
+
+static Compiled compile(Kernel *k) {
+  Compiled compiled = {0};
+  LLVMModuleRef device = LLVMGetGlobalParent(module_clone_for(k->function));
+  LLVMTargetMachineRef machine = ptx_create_machine();
+  const char *name = LLVMGetValueName2(k->function, &(size_t){0});
+  k->session->name = ptx_identifier(k->arena, name);
+  extract_kernels(k->session, device, name);
+  kernel_save_module(k, device, "tawa-extract");
+  if (going_well(k)) lower(k, device, machine);
+  if (going_well(k)) compiled = generate(k, device, machine);
+  LLVMDisposeTargetMachine(machine);
+  LLVMDisposeModule(device);
+  return compiled;
+}
+
+static void start(Job *job, Arena *arena, LLVMValueRef function) {
+  job->session.arena = arena;
+  job->kernel = kernel_open(&job->session, function);
+  Kernel *k = &job->kernel;
+  if (LLVMPointerSize(LLVMGetModuleDataLayout(k->module)) != sizeof(uint64_t))
+    kernel_error(k, NULL, "kernels need a host with 64-bit pointers");
+  job->slots = slots_of(k);
+  if (going_well(k)) job->compiled = compile(k);
+  if (going_well(k)) job->loops = build_loops(k, job->slots);
+}
+
+bool compile_kernels(LLVMModuleRef module) {
+  bool changed = unpack_annotations(module);
+  Arena *arena = arena_create();
+  Functions kernels = module_kernels(arena, module);
+  Job *jobs = ARENA_NEW(arena, Job, kernels.count);
+  // One kernel may call another, so every body is read before any is replaced.
+  for (unsigned i = 0; i < kernels.count; i++) start(&jobs[i], arena, kernels.items[i]);
+  for (Job *job = jobs; job < jobs + kernels.count; job++) {
+    if (job->loops) build_stub(&job->kernel, job->slots, &job->compiled, job->loops);
+    kernel_close(&job->kernel);
+  }
+  arena_destroy(arena);
+  return changed || kernels.count;
+}

@@ -1,0 +1,131 @@
+#include "plugin/host/ptx.h"
+
+#include "plugin/kernel.h"
+#include "plugin/shims/entry.h"
+#include "plugin/shims/function.h"
+#include "plugin/shims/module.h"
+#include "plugin/shims/options.h"
+
+#include <assert.h>
+#include <string.h>
+
+#define TRIPLE "nvptx64-nvidia-cuda"
+// The oldest version of the ISA that has sm_90a, so that any CUDA from 12.0 on takes it.
+#define ISA_VERSION "+ptx80"
+
+// The lowerings leave code that is scheduled already. It needs folding, and little else of -O2.
+static const char optimiser[] =
+    "nvvm-reflect,always-inline,globaldce,"
+    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
+    "loop(loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,simplifycfg),"
+    "globaldce";
+
+LLVMTargetMachineRef ptx_create_machine(void) {
+  // Clang and opt have both registered every target.
+  LLVMTargetRef target = LLVMGetTargetFromName("nvptx64");
+  assert(target);
+  return LLVMCreateTargetMachine(target, TRIPLE, PTX_ARCHITECTURE, ISA_VERSION, LLVMCodeGenLevelDefault,
+                                 LLVMRelocDefault, LLVMCodeModelDefault);
+}
+
+void ptx_set_target(LLVMModuleRef module) {
+  LLVMTargetMachineRef machine = ptx_create_machine();
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+  LLVMSetTarget(module, TRIPLE);
+  LLVMSetModuleDataLayout(module, layout);
+  LLVMDisposeTargetData(layout);
+  LLVMDisposeTargetMachine(machine);
+}
+
+const char *ptx_identifier(Arena *arena, const char *name) {
+  static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  char *text = ARENA_NEW(arena, char, 3 * strlen(name) + 3), *end = text;
+  bool reserved =
+      strcmp(name, "WARP_SZ") == 0 || strcmp(name, "function_name") == 0 || strcmp(name, "inlined_at") == 0;
+  if (reserved || !*name || strcmp(name, "_") == 0 || (*name >= '0' && *name <= '9')) *end++ = 'k';
+  for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+    if (strchr(allowed, *at)) {
+      *end++ = (char)*at;
+    } else {
+      *end++ = '_';
+      *end++ = "0123456789abcdef"[*at >> 4];
+      *end++ = "0123456789abcdef"[*at & 15];
+    }
+  }
+  return text;
+}
+
+static const char *name_of(LLVMValueRef value) { return LLVMGetValueName2(value, &(size_t){0}); }
+
+static bool is_unresolved(LLVMValueRef function) {
+  return LLVMIsDeclaration(function) && LLVMGetFirstUse(function) && !LLVMGetIntrinsicID(function);
+}
+
+static void link_libdevice(Kernel *k, LLVMModuleRef device) {
+  bool needed = false;
+  for (LLVMValueRef f = LLVMGetFirstFunction(device); f; f = LLVMGetNextFunction(f))
+    needed |= is_unresolved(f) && strncmp(name_of(f), "__nv_", strlen("__nv_")) == 0;
+  const char *error = needed ? module_link_needed(k->arena, device, options().libdevice) : NULL;
+  if (error)
+    kernel_error(k, NULL, "cannot use libdevice at '%s': %s; name it with -mllvm -tawa-libdevice=PATH",
+                 options().libdevice, error);
+}
+
+static unsigned attribute_kind(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+// A real call makes ptxas serialise the wgmma instructions round it.
+static void inline_everywhere(Kernel *k, LLVMValueRef helper) {
+  LLVMSetLinkage(helper, LLVMInternalLinkage);
+  LLVMRemoveEnumAttributeAtIndex(helper, LLVMAttributeFunctionIndex, attribute_kind("noinline"));
+  LLVMAddAttributeAtIndex(helper, LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(k->context, attribute_kind("alwaysinline"), 0));
+}
+
+static void settle_functions(Kernel *k, LLVMModuleRef device) {
+  for (LLVMValueRef f = LLVMGetFirstFunction(device); f; f = LLVMGetNextFunction(f)) {
+    if (LLVMIsDeclaration(f)) continue;
+    if (!function_attribute(f, KERNEL_ATTRIBUTE)) {
+      inline_everywhere(k, f);
+      continue;
+    }
+    LLVMSetFunctionCallConv(f, LLVMPTXKernelCallConv);
+    LLVMSetLinkage(f, LLVMExternalLinkage);
+    if (strcmp(name_of(f), ptx_identifier(k->arena, name_of(f))) != 0)
+      kernel_error(k, NULL, "internal error: '%s' is no name for a PTX entry", name_of(f));
+  }
+}
+
+// The back end aborts on tile operations, so they must not reach it.
+static void check_resolved(Kernel *k, LLVMModuleRef device) {
+  for (LLVMValueRef f = LLVMGetFirstFunction(device); f && !k->failed; f = LLVMGetNextFunction(f))
+    if (is_unresolved(f))
+      kernel_error(k, LLVMGetUser(LLVMGetFirstUse(f)), "no pass has lowered this call to '%s'", name_of(f));
+}
+
+static const char *print(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
+  char *error;
+  LLVMMemoryBufferRef buffer;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine, device, LLVMAssemblyFile, &error, &buffer)) {
+    kernel_error(k, NULL, "internal error: NVPTX: %s", error);
+    LLVMDisposeMessage(error);
+    return NULL;
+  }
+  const char *ptx =
+      arena_printf(k->arena, "%.*s", (int)LLVMGetBufferSize(buffer), LLVMGetBufferStart(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+  return ptx;
+}
+
+const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
+  link_libdevice(k, device);
+  settle_functions(k, device);
+  if (k->failed) return NULL;
+  module_settle_debug_info(device);
+  const char *error = run_passes(k->session, device, machine, optimiser);
+  assert(!error);
+  kernel_save_module(k, device, "optimised");
+  check_resolved(k, device);
+  return k->failed ? NULL : print(k, device, machine);
+}

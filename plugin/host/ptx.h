@@ -1,0 +1,24 @@
+// The way from a lowered device module to PTX and a cubin. `k` is the host's kernel, for diagnostics.
+#ifndef TAWA_HOST_PTX_H
+#define TAWA_HOST_PTX_H
+
+#include "passes/kernel.h"
+#include "plugin/shims/system.h"
+
+#include <llvm-c/TargetMachine.h>
+
+#define PTX_ARCHITECTURE "sm_90a"
+
+LLVMTargetMachineRef ptx_create_machine(void);
+void ptx_set_target(LLVMModuleRef module);
+
+// The name, with each byte that PTX forbids spelt in hexadecimal.
+const char *ptx_identifier(Arena *arena, const char *name);
+
+// Links libdevice, inlines, optimises and prints. Null after an error.
+const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine);
+
+// Runs ptxas, and passes on what it says of the code.
+Bytes ptx_assemble(Kernel *k, const char *ptx);
+
+#endif

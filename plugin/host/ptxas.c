@@ -1,0 +1,47 @@
+// Runs ptxas, and turns its log into diagnostics.
+#include "plugin/host/ptx.h"
+#include "plugin/shims/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *after(const char *line, const char *marker) {
+  const char *found = strstr(line, marker);
+  return found ? found + strlen(marker) : NULL;
+}
+
+// `entry` is the function that the lines so far were about.
+static void read_line(Kernel *k, const char *line, const char **entry) {
+  const char *rest, *message = after(line, ": ");
+  if ((rest = after(line, "Function properties for "))) *entry = rest;
+  if ((rest = after(line, "bytes stack frame, ")) && strtoul(rest, NULL, 10))
+    kernel_warning(
+        k, NULL, "%s spills %lu bytes of registers in each thread; a smaller tile or more consumers may fit",
+        *entry, strtoul(rest, NULL, 10));
+  if ((rest = after(line, ": Used ")))
+    kernel_remark(k, NULL, "%s is launched with %lu registers a thread", *entry, strtoul(rest, NULL, 10));
+  // C75xx are the notes on serialised wgmma and ignored setmaxnreg.
+  if (message &&
+      (strstr(line, "(C75") || strstr(line, "Potential Performance Loss") || strstr(line, "warning :")))
+    kernel_warning(k, NULL, "ptxas: %s", message);
+}
+
+Bytes ptx_assemble(Kernel *k, const char *ptx) {
+  const char *ptxas = options().ptxas, *architecture = "-arch=" PTX_ARCHITECTURE;
+  const char *command[] = {ptxas, architecture, "-v", strstr(ptx, "\t.loc\t") ? "-lineinfo" : NULL, NULL};
+  Bytes cubin, log;
+  const char *error = run_tool(k->arena, command, ptx, &cubin, &log);
+  if (error && log.size)
+    kernel_error(k, NULL, "'%s' failed (%s); -mllvm -tawa-save=DIR keeps the PTX\n%s", ptxas, error,
+                 log.data);
+  else if (error || !cubin.size)
+    kernel_error(k, NULL, "cannot run '%s': %s; name ptxas with -mllvm -tawa-ptxas=PATH", ptxas,
+                 error ? error : "it wrote nothing");
+  const char *entry = kernel_name(k);
+  for (const char *at = log.data; *at && !k->failed; at += strspn(at, "\r\n")) {
+    size_t length = strcspn(at, "\r\n");
+    read_line(k, arena_printf(k->arena, "%.*s", (int)length, at), &entry);
+    at += length;
+  }
+  return cubin;
+}

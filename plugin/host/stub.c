@@ -1,0 +1,114 @@
+#include "plugin/host/stub.h"
+
+#include "passes/support/map.h"
+#include "plugin/kernel.h"
+#include "plugin/shims/function.h"
+#include "runtime/object.h"
+
+#include <string.h>
+
+static LLVMValueRef copy_with_callees(Kernel *k) {
+  Map copy_of = {0};
+  Functions copies = {0};
+  LIST_PUSH(k->arena, copies, clone_as_helper(k->function));
+  LIST_EACH (copy, copies)
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(copy); block; block = LLVMGetNextBasicBlock(block))
+      for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+        for (int i = 0; i < LLVMGetNumOperands(at); i++) {
+          LLVMValueRef callee = LLVMIsAFunction(LLVMGetOperand(at, i));
+          if (!callee || LLVMIsDeclaration(callee)) continue;
+          if (!map_get(&copy_of, callee)) {
+            LIST_PUSH(k->arena, copies, clone_as_helper(callee));
+            map_put(k->arena, &copy_of, callee, copies.items[copies.count - 1]);
+          }
+          LLVMSetOperand(at, i, map_get(&copy_of, callee));
+        }
+  return copies.items[0];
+}
+
+static const char *symbol(Kernel *k, const char *part) {
+  return arena_printf(k->arena, "%s.tawa.%s", kernel_name(k), part);
+}
+
+static void begin_body(Kernel *k, LLVMValueRef function) {
+  LLVMPositionBuilderAtEnd(k->builder, LLVMAppendBasicBlockInContext(k->context, function, "entry"));
+  LLVMSetCurrentDebugLocation2(k->builder, location_in(function, NULL));
+}
+
+static LLVMValueRef slot_address(Kernel *k, LLVMValueRef slots, unsigned index) {
+  LLVMTypeRef word = LLVMInt64TypeInContext(k->context);
+  LLVMValueRef offset = LLVMConstInt(word, index, false);
+  return LLVMBuildInBoundsGEP2(k->builder, word, slots, &offset, 1, "");
+}
+
+LLVMValueRef build_loops(Kernel *k, Slots slots) {
+  LLVMValueRef body = copy_with_callees(k);
+  LLVMTypeRef pointer = LLVMPointerTypeInContext(k->context, 0);
+  LLVMValueRef loops = clone_signature(
+      body, symbol(k, "loops"), LLVMFunctionType(LLVMVoidTypeInContext(k->context), &pointer, 1, false));
+  LLVMSetLinkage(loops, LLVMInternalLinkage);
+  LLVMSetFunctionCallConv(loops, LLVMCCallConv);
+  begin_body(k, loops);
+  LLVMValueRef *values = ARENA_NEW(k->arena, LLVMValueRef, slots.count);
+  for (unsigned i = 0; i < slots.count; i++) {
+    LLVMTypeRef type = slots.items[i].type;
+    bool is_integer = LLVMGetTypeKind(type) == LLVMIntegerTypeKind;
+    LLVMValueRef held = LLVMBuildLoad2(k->builder, is_integer ? LLVMInt64TypeInContext(k->context) : type,
+                                       slot_address(k, LLVMGetParam(loops, 0), i), "");
+    values[i] = LLVMBuildTruncOrBitCast(k->builder, held, type, "");
+  }
+  call_as_declared(LLVMBuildCall2(k->builder, LLVMGlobalGetValueType(body), body,
+                                  join_arguments(k, slots, values), LLVMCountParams(body), ""));
+  LLVMBuildRetVoid(k->builder);
+  return loops;
+}
+
+static LLVMValueRef add_global(Kernel *k, const char *part, LLVMValueRef value) {
+  LLVMValueRef global = LLVMAddGlobal(k->module, LLVMTypeOf(value), symbol(k, part));
+  LLVMSetInitializer(global, value);
+  LLVMSetLinkage(global, LLVMInternalLinkage);
+  LLVMSetAlignment(global, 16); // the driver reads a cubin's ELF headers in place
+  return global;
+}
+
+static LLVMValueRef add_bytes(Kernel *k, const char *part, const char *data, size_t size) {
+  LLVMValueRef global = add_global(k, part, LLVMConstStringInContext2(k->context, data, size, false));
+  LLVMSetGlobalConstant(global, true);
+  return global;
+}
+
+static LLVMValueRef add_object(Kernel *k, const Compiled *compiled, LLVMValueRef loops) {
+  LLVMTypeRef word = LLVMInt64TypeInContext(k->context);
+  LLVMValueRef fields[] = {LLVMConstInt(word, TAWA_OBJECT_VERSION, false),
+                           add_bytes(k, "plan", compiled->plan, strlen(compiled->plan)),
+                           add_bytes(k, "ptx", compiled->ptx, strlen(compiled->ptx)),
+                           add_bytes(k, "cubin", compiled->cubin.data, compiled->cubin.size),
+                           LLVMConstInt(word, compiled->cubin.size, false),
+                           loops,
+                           LLVMConstNull(LLVMTypeOf(loops))};
+  _Static_assert(COUNT_OF(fields) * sizeof(uint64_t) == sizeof(TawaObject), "one field each");
+  return add_global(k, "object", LLVMConstStructInContext(k->context, fields, COUNT_OF(fields), false));
+}
+
+void build_stub(Kernel *k, Slots slots, const Compiled *compiled, LLVMValueRef loops) {
+  LLVMValueRef object = add_object(k, compiled, loops);
+  function_clear(k->function);
+  function_unmark(k->function);
+  begin_body(k, k->function);
+  LLVMTypeRef word = LLVMInt64TypeInContext(k->context), pointer = LLVMTypeOf(object);
+  LLVMValueRef packed = LLVMBuildAlloca(k->builder, LLVMArrayType2(word, slots.count), "arguments");
+  LLVMValueRef *values = split_arguments(k, slots);
+  for (unsigned i = 0; i < slots.count; i++) {
+    LLVMValueRef address = slot_address(k, packed, i);
+    bool is_integer = LLVMGetTypeKind(slots.items[i].type) == LLVMIntegerTypeKind;
+    if (!is_integer) LLVMBuildStore(k->builder, LLVMConstNull(word), address);
+    LLVMBuildStore(k->builder,
+                   is_integer ? LLVMBuildZExtOrBitCast(k->builder, values[i], word, "") : values[i], address);
+  }
+
+  LLVMTypeRef type =
+      LLVMFunctionType(LLVMVoidTypeInContext(k->context), (LLVMTypeRef[]){pointer, pointer}, 2, false);
+  LLVMValueRef launch = LLVMGetOrInsertFunction(k->module, "tawa_launch", strlen("tawa_launch"), type);
+  LLVMBuildCall2(k->builder, type, launch, (LLVMValueRef[]){object, packed}, 2, "");
+  LLVMBuildRetVoid(k->builder);
+}

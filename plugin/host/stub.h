@@ -1,0 +1,20 @@
+// What is left of a kernel on the host: a stub that calls the runtime, and the loops as the user wrote them.
+#ifndef TAWA_STUB_H
+#define TAWA_STUB_H
+
+#include "plugin/host/slots.h"
+#include "plugin/shims/system.h"
+
+typedef struct Compiled {
+  const char *plan, *ptx;
+  Bytes cubin;
+} Compiled;
+
+// TawaObject's `loops`. It reaches only copies of the user's functions, so that a kernel that it calls stays
+// on the CPU too. Build it before any stub of the module.
+LLVMValueRef build_loops(Kernel *k, Slots slots);
+
+// Replaces the body of k->function.
+void build_stub(Kernel *k, Slots slots, const Compiled *compiled, LLVMValueRef loops);
+
+#endif

@@ -1,0 +1,17 @@
+// How `#pragma tawa grid` and `#pragma tawa pipeline` reach the IR.
+//
+// Clang has no loop hint for foreign metadata, so the front end packs the pragma into the value of the
+// pipeline_initiation_interval hint. Before anything else runs, the plugin unpacks that into one property
+// of the loop's !llvm.loop node:
+//   !{!"tawa.grid"}
+//   !{!"tawa.pipeline", i32 DEPTH, i32 MMA_DEPTH}    0 for a clause that was not given
+#ifndef TAWA_LOOP_PRAGMAS_H
+#define TAWA_LOOP_PRAGMAS_H
+
+#define LOOP_GRID "tawa.grid"
+#define LOOP_PIPELINE "tawa.pipeline"
+
+// The hint's bytes, from the top: this tag, whether it is a pipeline, the depth, the mma_depth.
+enum { LOOP_HINT_TAG = 0x7a };
+
+#endif
