@@ -109,7 +109,8 @@ static void describe_grid(Kernel *k, Launch *launch) {
   launch->shared_bytes = ir_number_attribute(k, k->function, SHARED_BYTES_ATTRIBUTE);
 
   Values requirements = ops_in(k, OP_REQUIRE);
-  LIST_EACH (requirement, requirements) {
+  LIST_EACH(requirement, requirements) {
+    ir_hoist(k, requirement, start);
     const char *text = ir_text_attribute(k, requirement, REQUIRE_TEXT_ATTRIBUTE);
     LIST_PUSH(k->arena, launch->conditions,
               (LaunchCondition){LLVMGetOperand(requirement, 0), text ? text : "tawa.require"});
@@ -132,9 +133,11 @@ static void erase_operations(Kernel *k) {
   LIST_EACH (instruction, all) {
     if (!op_of(instruction)) continue;
     LIST_PUSH(k->arena, operations, instruction);
+    ir_before(k, instruction);
+    // What the runtime has checked spares the kernel its tests for empty loops.
+    if (op_of(instruction) == OP_REQUIRE) ir_intrinsic(k, "llvm.assume", NULL, VALUES(LLVMGetOperand(instruction, 0)));
     const char *name = register_for(op_of(instruction), clustered);
     if (!name) continue;
-    ir_before(k, instruction);
     LLVMReplaceAllUsesWith(instruction,
                            LLVMBuildZExt(k->builder, ptx_special(k, name), LLVMTypeOf(instruction), ""));
   }
