@@ -77,10 +77,8 @@ static Values distinct_maps(Kernel *k, Values requests) {
   return distinct;
 }
 
-static void pass_tensor_maps(Kernel *k, Launch *launch) {
-  Values requests = ops_in(k, OP_TENSOR_MAP), distinct = distinct_maps(k, requests);
-  unsigned first = LLVMCountParams(k->function);
-  add_map_parameters(k, distinct.count);
+static void pass_tensor_maps(Kernel *k, Values requests, Values distinct, Launch *launch) {
+  unsigned first = LLVMCountParams(k->function) - distinct.count;
   for (unsigned i = 0; i < distinct.count; i++) {
     LLVMValueRef parameter = LLVMGetParam(k->function, first + i);
     ir_set_name(parameter,
@@ -100,7 +98,7 @@ static void describe_grid(Kernel *k, Launch *launch) {
   LLVMValueRef start = op_find(k, OP_LAUNCH), cluster = op_find(k, OP_CLUSTER),
                thread = op_find(k, OP_THREAD);
   launch->cluster = cluster ? LLVMGetOperand(cluster, 0) : ir_i64(k, 1);
-  ir_hoist(k, launch->cluster, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(k->function)));
+  ir_hoist(k, launch->cluster, start);
   ir_before(k, start);
   launch->blocks = ir_mul(k, LLVMGetOperand(start, 0), launch->cluster);
   launch->resident = ir_constant_operand(start, 1);
@@ -153,8 +151,10 @@ bool lower_launch(Kernel *k) {
 
   Launch launch = {.variant = ir_number_attribute(k, k->function, VARIANT_ATTRIBUTE),
                    .step = ir_number_attribute(k, k->function, STEP_ATTRIBUTE)};
-  pass_tensor_maps(k, &launch);
+  Values requests = ops_in(k, OP_TENSOR_MAP), distinct = distinct_maps(k, requests);
+  add_map_parameters(k, distinct.count);
   describe_grid(k, &launch);
+  pass_tensor_maps(k, requests, distinct, &launch);
   launch.entry = ir_name(k->function);
   plan_add_launch(k, &launch);
   erase_operations(k);

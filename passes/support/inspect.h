@@ -29,7 +29,7 @@ void ir_add_attribute(Kernel *k, LLVMValueRef owner, LLVMAttributeIndex index, c
 void ir_replace(LLVMValueRef instruction, LLVMValueRef replacement);
 // Erases instructions that may use each other, and that nothing else needs.
 void ir_erase_all(Values instructions);
-// Moves a value and all that it is computed from in front of `point`, which must dominate it or share its block.
+// Moves a value and all that it is computed from in front of `point`, an instruction of the entry block.
 void ir_hoist(Kernel *k, LLVMValueRef value, LLVMValueRef point);
 
 #endif

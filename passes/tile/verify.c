@@ -139,6 +139,7 @@ static bool is_cluster_size(unsigned blocks) { return blocks == 2 || blocks == 4
 static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
   LLVMValueRef first = LLVMGetOperand(call, 0);
   switch (op) {
+  case OP_LAUNCH:
   case OP_GRID:
     if (LLVMGetInstructionParent(call) != LLVMGetEntryBasicBlock(k->function))
       return "it must be in the entry block";
@@ -146,8 +147,7 @@ static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
   case OP_CLUSTER:
     if (!is_cluster_size(ir_constant_operand(call, 1))) return "a cluster has at most 2 or at most 4 blocks";
     return check_known_at_launch(k, call, 0);
-  case OP_REQUIRE:
-  case OP_LAUNCH: return check_known_at_launch(k, call, 0);
+  case OP_REQUIRE: return check_known_at_launch(k, call, 0);
   case OP_TENSOR_MAP: return check_known_at_launch(k, call, 1);
   case OP_VIEW:
     if (LLVMGetNumArgOperands(call) != 1 + 2 * view_rank(call))
