@@ -48,7 +48,6 @@ static LLVMValueRef make_entry(Session *session, LLVMValueRef function) {
     flatten_parameters(&k, slots);
     const char *name = ptx_identifier(k.arena, LLVMGetValueName2(k.function, &(size_t){0}));
     LLVMSetValueName2(k.function, name, strlen(name));
-    LLVMSetFunctionCallConv(k.function, LLVMPTXKernelCallConv);
   }
   kernel_close(&k);
   return k.function;
