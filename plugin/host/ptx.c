@@ -90,18 +90,20 @@ static void settle_functions(Kernel *k, LLVMModuleRef device) {
       inline_everywhere(k, f);
       continue;
     }
-    LLVMSetFunctionCallConv(f, LLVMPTXKernelCallConv);
-    LLVMSetLinkage(f, LLVMExternalLinkage);
     if (strcmp(name_of(f), ptx_identifier(k->arena, name_of(f))) != 0)
       kernel_error(k, NULL, "internal error: '%s' is no name for a PTX entry", name_of(f));
   }
 }
 
-// The back end aborts on tile operations, so they must not reach it.
-static void check_resolved(Kernel *k, LLVMModuleRef device) {
+// A custom list of passes may stop short, and the back end aborts on tile operations.
+static void check_lowered(Kernel *k, LLVMModuleRef device) {
   for (LLVMValueRef f = LLVMGetFirstFunction(device); f && !k->failed; f = LLVMGetNextFunction(f))
     if (is_unresolved(f))
       kernel_error(k, LLVMGetUser(LLVMGetFirstUse(f)), "no pass has lowered this call to '%s'", name_of(f));
+  Functions kernels = module_kernels(k->arena, device);
+  LIST_EACH (f, kernels)
+    if (!k->failed && LLVMGetFunctionCallConv(f) != LLVMPTXKernelCallConv)
+      kernel_error(k, NULL, "no pass has made '%s' a GPU entry point", name_of(f));
 }
 
 static const char *print(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
@@ -126,6 +128,6 @@ const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machi
   const char *error = run_passes(k->session, device, machine, optimiser);
   assert(!error);
   kernel_save_module(k, device, "optimised");
-  check_resolved(k, device);
+  check_lowered(k, device);
   return k->failed ? NULL : print(k, device, machine);
 }
