@@ -11,7 +11,9 @@ LLVMValueRef ptx_special(Kernel *k, const char *name) {
   return ir_intrinsic(k, arena_printf(k->arena, "llvm.nvvm.read.ptx.sreg.%s", name), NULL, NULL, 0);
 }
 
-LLVMValueRef ptx_lane(Kernel *k) { return ir_modulo(k, ptx_special(k, "tid.x"), WARP_THREADS); }
+LLVMValueRef ptx_lane(Kernel *k) {
+  return ir_modulo(k, ptx_inline(k, "mov.u32 $0, %tid.x;", "=r", ir_int(k, 32), NULL, 0), WARP_THREADS);
+}
 
 static LLVMValueRef shfl(Kernel *k, const char *intrinsic, LLVMValueRef word, unsigned lane) {
   return ir_intrinsic(k, intrinsic, NULL,

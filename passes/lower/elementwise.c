@@ -7,7 +7,13 @@
 #include <string.h>
 
 // In instructions. A map that would be longer than the limit runs as a loop, to keep ptxas quick.
-enum { UNROLLED_LIMIT = 8000, ROLLED_LIMIT = 1200, FAST_CALL_COST = 8, LIBRARY_CALL_COST = 100 };
+enum {
+  UNROLLED_LIMIT = 8000,
+  ROLLED_LIMIT = 1200,
+  FAST_CALL_COST = 8,
+  OWN_LOAD_COST = 56,
+  LIBRARY_CALL_COST = 100
+};
 
 void lower_splat(Lowering *l, LLVMValueRef splat) {
   Fragment *to = new_fragment(l, splat);
@@ -163,12 +169,16 @@ static unsigned instruction_cost(LLVMValueRef instruction) {
   return LIBRARY_CALL_COST;
 }
 
-static unsigned function_cost(LLVMValueRef function) {
+static unsigned function_cost(Kernel *k, LLVMValueRef function) {
+  Map by_row = ir_dependents(k, LLVMGetParam(function, 0)),
+      by_column = ir_dependents(k, LLVMGetParam(function, 1));
   unsigned cost = 0;
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
        block = LLVMGetNextBasicBlock(block))
     for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
-      cost += instruction_cost(at);
+      // ptxas would start the loads of all the elements at once, and run out of registers.
+      cost += LLVMIsALoadInst(at) && map_get(&by_row, at) && map_get(&by_column, at) ? OWN_LOAD_COST
+                                                                                     : instruction_cost(at);
   return cost;
 }
 
@@ -192,7 +202,7 @@ void lower_map(Lowering *l, LLVMValueRef map) {
   map_put(k->arena, &l->fragments, map, sweep.output);
 
   Branch owned = has_result ? (Branch){0} : ir_if(k, is_owner(l, sweep.shape));
-  unsigned column_cost = function_cost(sweep.function) * sweep.output->rows, width = sweep.output->columns;
+  unsigned column_cost = function_cost(k, sweep.function) * sweep.output->rows, width = sweep.output->columns;
   if (width > 2 && column_cost * width > UNROLLED_LIMIT) {
     do width -= 2;
     while (width > 2 && (sweep.output->columns % width || column_cost * width > ROLLED_LIMIT));

@@ -9,7 +9,6 @@
 static Lowering locate_thread(Kernel *k) {
   Lowering l = {.k = k, .consumers = consumer_count(k)};
   ir_after(k, op_find(k, OP_CONSUMER));
-  l.lane = ptx_lane(k);
   l.warp = ir_plus(k, ptx_warp(k), -GROUP_WARPS);
   l.group_row = ir_times(k, ir_over(k, l.warp, GROUP_WARPS), kernel_rows(k) / l.consumers);
   l.warp_row = ir_add(k, l.group_row, ir_times(k, ir_modulo(k, l.warp, GROUP_WARPS), MMA_WARP_ROWS));
@@ -40,7 +39,10 @@ static bool lower(Lowering *l, LLVMValueRef instruction) {
   switch (op_of(instruction)) {
   case OP_SPLAT: lower_splat(l, instruction); return true;
   case OP_MAP:
-  case OP_SCATTER: lower_map(l, instruction); return true;
+  case OP_SCATTER:
+    l->lane = ptx_lane(l->k);
+    lower_map(l, instruction);
+    return true;
   case OP_CONVERT: lower_convert(l, instruction); return true;
   case OP_REDUCE: lower_reduce(l, instruction); return true;
   case OP_DOT:
@@ -51,7 +53,10 @@ static bool lower(Lowering *l, LLVMValueRef instruction) {
   case OP_DOT_START: start_dot(l, instruction); return true;
   case OP_DOT_WAIT: ptx_wgmma_wait(l->k, ir_constant_operand(instruction, 0)); return true;
   case OP_DOT_RESULT: finish_dot(l, instruction, LLVMGetOperand(instruction, 0)); return true;
-  case OP_STORE: lower_store(l, instruction); return true;
+  case OP_STORE:
+    l->lane = ptx_lane(l->k);
+    lower_store(l, instruction);
+    return true;
   case OP_SHARED_AT: return true;
   default:
     if (value_kind(instruction) != KIND_TILE) return false;

@@ -105,6 +105,10 @@ static Loop loop_over(Scope *scope, Expr *variable, unsigned step, const char *n
 static void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRef *sums) {
   Expr *variable = products.items[0]->operands[LOOP_VARIABLE];
   locate_at(p->k, products.items[0]->source);
+  // TMA needs that anyway, and knowing it spares each tile the clearing of its accumulators.
+  if (p->tiling->factors_by_tma && launch_can_compute(variable->lo) && launch_can_compute(variable->hi))
+    op_require(p->k, ir_less(p->k, scalar_value(scope, variable->lo), scalar_value(scope, variable->hi)),
+               "the sum is not empty");
   Loop loop = loop_over(scope, variable, p->tiling->sum_length, "sum");
   Scope body = scope_within(scope);
   Side sum = side_from(&body, variable, p->tiling->sum_length, loop.index);
@@ -200,8 +204,7 @@ static LLVMValueRef whole_tile(const Program *p, Scope *scope, Expr *e) {
   return build_map(scope, e, p->extent);
 }
 
-// A store may read what another one replaces, so all that reads memory is computed before anything is
-// written.
+// Computes all that reads memory, so that the write can wait for other stores' reads.
 static Scope *compute_store(const Program *p, Scope *scope, const Store *store) {
   Scope *computed = ARENA_NEW(p->k->arena, Scope, 1);
   *computed = scope_within(scope);
@@ -228,6 +231,32 @@ static void write_store(const Program *p, Scope *scope, Scope *computed, const S
   op_build(p->k, OP_STORE, ir_void(p->k), operands.items, operands.count);
 }
 
+static bool is_read_by_another(const Program *p, unsigned index) {
+  const Step *step = &p->tiling->step;
+  for (unsigned i = 0; i < step->stores.count; i++) {
+    Expr *parts[] = {step->stores.items[i].value, step->stores.items[i].guard, step->stores.items[i].offset};
+    for (unsigned j = 0; j < COUNT_OF(parts) && i != index; j++) {
+      ExprList loads = expr_collect(p->g, parts[j], EXPR_LOAD);
+      LIST_EACH (load, loads)
+        if (load->operands[LOAD_ARRAY] == step->stores.items[index].array) return true;
+    }
+  }
+  return false;
+}
+
+// One at a time, to spare registers, but those go last that replace what another reads.
+static void build_stores(const Program *p, Scope *scope) {
+  const Step *step = &p->tiling->step;
+  for (unsigned i = 0; i < step->stores.count; i++)
+    if (!is_read_by_another(p, i))
+      write_store(p, scope, compute_store(p, scope, &step->stores.items[i]), &step->stores.items[i]);
+  Scope **computed = ARENA_NEW(p->k->arena, Scope *, step->stores.count);
+  for (unsigned i = 0; i < step->stores.count; i++)
+    if (is_read_by_another(p, i)) computed[i] = compute_store(p, scope, &step->stores.items[i]);
+  for (unsigned i = 0; i < step->stores.count; i++)
+    if (computed[i]) write_store(p, scope, computed[i], &step->stores.items[i]);
+}
+
 void build_tile_program(Scope *scope, const Tiling *tiling) {
   Program p = {.k = scope->k, .g = scope->graph, .tiling = tiling};
   Plane plane = tiling->plane;
@@ -240,8 +269,5 @@ void build_tile_program(Scope *scope, const Tiling *tiling) {
 
   bind_products(&p, scope, step_products(p.g, &tiling->step, plane));
   LIST_EACH (load, tiling->staged) scope_bind(scope, load, shared_tile(scope, load, p.extent, true));
-  LIST(Scope *) computed = {0};
-  LIST_EACH (store, tiling->step.stores) LIST_PUSH(p.k->arena, computed, compute_store(&p, scope, &store));
-  for (unsigned i = 0; i < computed.count; i++)
-    write_store(&p, scope, computed.items[i], &tiling->step.stores.items[i]);
+  build_stores(&p, scope);
 }

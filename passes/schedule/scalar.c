@@ -100,6 +100,10 @@ static LLVMValueRef operation(Kernel *k, Expr *e, const LLVMValueRef *operands) 
     value = e->count == 1 ? LLVMBuildCast(k->builder, e->opcode, operands[0], e->type, "")
                           : LLVMBuildBinOp(k->builder, e->opcode, operands[0], operands[1], "");
   }
+  if (e->opcode == LLVMFAdd || e->opcode == LLVMFSub || e->opcode == LLVMFMul) {
+    if (LLVMIsAInstruction(value)) LLVMSetFastMathFlags(value, LLVMFastMathAllowContract);
+    return value;
+  }
   bool shifts = e->opcode == LLVMShl || e->opcode == LLVMLShr || e->opcode == LLVMAShr;
   bool may_be_poison =
       e->opcode == LLVMFPToSI || e->opcode == LLVMFPToUI || (shifts && !LLVMIsAConstant(operands[1]));

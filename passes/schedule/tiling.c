@@ -3,6 +3,8 @@
 #include "passes/tile/budget.h"
 
 enum { SIDE_UNIT = 16, SUM_LENGTH = 64, GOOD_DEPTH = 3, LEAST_DEPTH = 2, EPILOGUE_REGISTERS = 48 };
+// An epilogue's needs, with what the consumers give up to a producer whose threads load.
+enum { GATHER_REGISTERS = 2 * EPILOGUE_REGISTERS };
 
 // What the products ask of a tile, whatever its size.
 typedef struct Demand {
@@ -97,6 +99,20 @@ static void find_staged(Graph *g, Tiling *tiling, Expr *e, Map *seen) {
     for (unsigned i = 0; i < e->count; i++) find_staged(g, tiling, e->operands[i], seen);
 }
 
+// What the outputs need beside the accumulators. A lone one takes their place as it is computed.
+static unsigned epilogue_registers(const Tiling *tiling, unsigned consumers) {
+  unsigned most = EPILOGUE_REGISTERS;
+  LIST_EACH (store, tiling->step.stores) {
+    unsigned registers = tile_registers((Shape){store.value->type, tiling->rows, tiling->columns}, consumers);
+    if (tiling->step.stores.count == 1)
+      registers = ir_bytes(store.value->type) > sizeof(float) ? registers / 2 : 0;
+    Expr *unrounded = expr_is_op(store.value, LLVMFPTrunc) ? store.value->operands[0] : store.value;
+    if (!tiling->factors_by_tma && unrounded->kind != EXPR_REDUCE) registers += GATHER_REGISTERS;
+    if (registers > most) most = registers;
+  }
+  return most;
+}
+
 static bool fits(const Kernel *k, const Tiling *tiling, const Demand *demand, unsigned depth) {
   unsigned consumers = consumers_for_rows(&k->clauses, tiling->rows), staged_bytes = 0;
   LLVMTypeRef half = LLVMHalfTypeInContext(k->context);
@@ -107,7 +123,7 @@ static bool fits(const Kernel *k, const Tiling *tiling, const Demand *demand, un
       demand->a_factors.count * slot_tile_bytes(a) + demand->b_factors.count * slot_tile_bytes(b);
   LIST_EACH (load, tiling->staged)
     staged_bytes += ring_bytes(slot_tile_bytes((Shape){load->type, sum.rows, sum.columns}), 1);
-  return registers + EPILOGUE_REGISTERS <= consumer_register_limit(consumers) &&
+  return registers + epilogue_registers(tiling, consumers) <= consumer_register_limit(consumers) &&
          deepest_ring(slot_bytes, staged_bytes, consumers) >= depth;
 }
 

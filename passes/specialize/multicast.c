@@ -4,22 +4,7 @@
 // along it.
 #include "passes/specialize/specialize.h"
 
-#include "passes/support/map.h"
-
 enum { DEFAULT_CLUSTER = 2 };
-
-static Map varying_with(Kernel *k, LLVMValueRef axis) {
-  Map varying = {0};
-  Values pending = {0};
-  LIST_PUSH(k->arena, pending, axis);
-  LIST_EACH (value, pending) {
-    if (map_get(&varying, value)) continue;
-    map_put(k->arena, &varying, value, value);
-    Values users = ir_users(k, value);
-    LIST_EACH (user, users) LIST_PUSH(k->arena, pending, user);
-  }
-  return varying;
-}
 
 static bool feeds_only_products(Kernel *k, LLVMValueRef load) {
   Values users = ir_users(k, load);
@@ -30,7 +15,7 @@ static bool feeds_only_products(Kernel *k, LLVMValueRef load) {
 
 // None if the blocks could take different paths, since then one would wait for a part that never comes.
 static Values loads_shared_along(Kernel *k, LLVMValueRef axis) {
-  Map varying = varying_with(k, axis);
+  Map varying = ir_dependents(k, axis);
   Values all = ir_instructions(k), shared = {0};
   LIST_EACH (instruction, all) {
     if (map_get(&varying, instruction)) {

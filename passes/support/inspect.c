@@ -22,6 +22,19 @@ Values ir_users(Kernel *k, LLVMValueRef value) {
   return users;
 }
 
+Map ir_dependents(Kernel *k, LLVMValueRef source) {
+  Map dependents = {0};
+  Values pending = {0};
+  LIST_PUSH(k->arena, pending, source);
+  LIST_EACH (value, pending) {
+    if (map_get(&dependents, value)) continue;
+    map_put(k->arena, &dependents, value, value);
+    Values users = ir_users(k, value);
+    LIST_EACH (user, users) LIST_PUSH(k->arena, pending, user);
+  }
+  return dependents;
+}
+
 Values ir_returns(Kernel *k) {
   Values returns = {0};
   for (LLVMBasicBlockRef at = LLVMGetFirstBasicBlock(k->function); at; at = LLVMGetNextBasicBlock(at))

@@ -3,10 +3,13 @@
 #define TAWA_INSPECT_H
 
 #include "passes/support/build.h"
+#include "passes/support/map.h"
 
 // The reachable instructions, definitions before uses. A copy, so the function may change meanwhile.
 Values ir_instructions(Kernel *k);
 Values ir_users(Kernel *k, LLVMValueRef value);
+// The value, and all that is computed from it.
+Map ir_dependents(Kernel *k, LLVMValueRef source);
 Values ir_returns(Kernel *k);
 
 // A call's arguments from the `first` on.
