@@ -16,7 +16,7 @@
 LLVM_C_EXTERN_C_BEGIN
 
 typedef struct Graph Graph;
-typedef const struct Expr Expr;
+typedef const struct Node Expr;
 typedef LIST(Expr *) ExprList;
 
 // The comments list the operands. An "index" is an i64 that is read as a mathematical integer.
@@ -57,7 +57,7 @@ typedef struct VariableSet {
   unsigned count;
 } VariableSet;
 
-struct Expr {
+struct Node {
   ExprKind kind;
   LLVMTypeRef type;
   Expr *const *operands;

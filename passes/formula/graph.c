@@ -81,7 +81,7 @@ static VariableSet unite(Graph *g, VariableSet a, VariableSet b) {
   return (VariableSet){items, count};
 }
 
-static void bind_variable(Graph *g, struct Expr *e, Expr *variable) {
+static void bind_variable(Graph *g, struct Node *e, Expr *variable) {
   ExprList rest = {0};
   for (unsigned i = 0; i < e->free.count; i++)
     if (e->free.items[i] != variable) LIST_PUSH(g->arena, rest, e->free.items[i]);
@@ -90,7 +90,7 @@ static void bind_variable(Graph *g, struct Expr *e, Expr *variable) {
 }
 
 static Expr *create_node(Graph *g, Expr *shape) {
-  struct Expr *e = ARENA_NEW(g->arena, struct Expr, 1);
+  struct Node *e = ARENA_NEW(g->arena, struct Node, 1);
   Expr **operands = ARENA_NEW(g->arena, Expr *, shape->count + 1);
   *e = *shape;
   e->operands = operands;
@@ -116,7 +116,7 @@ static Expr *create_node(Graph *g, Expr *shape) {
   return e;
 }
 
-Expr *graph_intern(Graph *g, struct Expr shape) {
+Expr *graph_intern(Graph *g, struct Node shape) {
   g->work++;
   if (2 * g->size >= g->capacity) grow_table(g);
   Expr **slot = find_slot(g, &shape);
@@ -126,20 +126,20 @@ Expr *graph_intern(Graph *g, struct Expr shape) {
 
 Expr *graph_binary(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b) {
   return graph_intern(
-      g, (struct Expr){EXPR_OP, a->type, .operands = (Expr *[]){a, b}, .count = 2, .opcode = opcode});
+      g, (struct Node){EXPR_OP, a->type, .operands = (Expr *[]){a, b}, .count = 2, .opcode = opcode});
 }
 
 Expr *expr_constant(Graph *g, LLVMValueRef constant) {
   LLVMTypeRef type = LLVMTypeOf(constant);
   if (LLVMIsUndef(constant)) constant = LLVMConstNull(type);
-  return graph_intern(g, (struct Expr){EXPR_CONSTANT, type, .value = constant});
+  return graph_intern(g, (struct Node){EXPR_CONSTANT, type, .value = constant});
 }
 
 Expr *expr_zero(Graph *g, LLVMTypeRef type) { return expr_constant(g, LLVMConstNull(type)); }
 Expr *expr_bool(Graph *g, bool value) { return expr_constant(g, LLVMConstInt(g->boolean, value, false)); }
 
 Expr *expr_undefined(Graph *g, LLVMTypeRef type) {
-  return graph_intern(g, (struct Expr){EXPR_CONSTANT, type, .value = LLVMConstNull(type), .number = 1});
+  return graph_intern(g, (struct Node){EXPR_CONSTANT, type, .value = LLVMConstNull(type), .number = 1});
 }
 
 bool expr_is_undefined(Expr *e) { return e->kind == EXPR_CONSTANT && e->number; }
@@ -149,12 +149,12 @@ Expr *expr_argument(Graph *g, LLVMValueRef argument) {
   if (LLVMIsAArgument(argument))
     for (LLVMValueRef at = argument; at; at = LLVMGetPreviousParam(at)) position++;
   return graph_intern(
-      g, (struct Expr){EXPR_ARGUMENT, LLVMTypeOf(argument), .value = argument, .number = position});
+      g, (struct Node){EXPR_ARGUMENT, LLVMTypeOf(argument), .value = argument, .number = position});
 }
 
 Expr *expr_variable(Graph *g, VariableRole role, unsigned number, Expr *lo, Expr *hi) {
   return graph_intern(
-      g, (struct Expr){EXPR_VARIABLE, g->index, .number = number, .role = role, .lo = lo, .hi = hi});
+      g, (struct Node){EXPR_VARIABLE, g->index, .number = number, .role = role, .lo = lo, .hi = hi});
 }
 
 Expr *expr_fresh_variable(Graph *g, Expr *lo, Expr *hi) {

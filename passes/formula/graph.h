@@ -17,7 +17,7 @@ struct Graph {
 };
 
 // The one node that has these fields, as they stand.
-Expr *graph_intern(Graph *g, struct Expr shape);
+Expr *graph_intern(Graph *g, struct Node shape);
 Expr *graph_binary(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b);
 
 bool variables_contain(VariableSet set, Expr *variable);

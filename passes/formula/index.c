@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 // Beyond these a polynomial is kept whole, as an atom of the next, so that none grows exponentially.
-enum { MAX_TERMS = 64, MAX_DEGREE = 12 };
+enum { MAX_TERMS = 64, MAX_DEGREE = 7, FEW_TERMS = 4 };
 
 static int64_t wrapping_add(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
 static int64_t wrapping_mul(int64_t a, int64_t b) { return (int64_t)((uint64_t)a * (uint64_t)b); }
@@ -67,14 +67,15 @@ static Expr *sum_terms(Graph *g, Term *terms, unsigned count) {
   return sum ? sum : index_constant(g, 0);
 }
 
-static Terms terms_within(Graph *g, Expr *e, unsigned most) {
+static Terms terms_within(Graph *g, Expr *e, unsigned most, unsigned degree) {
   Terms terms = index_terms(g, e);
-  if (terms.count <= most && (!terms.count || terms.items[0].atoms.count <= MAX_DEGREE)) return terms;
+  if (terms.count <= most && (!terms.count || terms.items[0].atoms.count <= degree)) return terms;
   return index_terms(g, graph_binary(g, LLVMOr, e, index_constant(g, 0)));
 }
 
 static Expr *add_multiple(Graph *g, Expr *a, Expr *b, int64_t factor) {
-  Terms left = terms_within(g, a, MAX_TERMS), right = terms_within(g, b, MAX_TERMS);
+  Terms left = terms_within(g, a, MAX_TERMS, 2 * MAX_DEGREE),
+        right = terms_within(g, b, MAX_TERMS, 2 * MAX_DEGREE);
   Term terms[2 * MAX_TERMS];
   unsigned count = 0;
   LIST_EACH (term, left) terms[count++] = term;
@@ -95,8 +96,10 @@ static Term multiply_terms(Graph *g, Term a, Term b) {
 }
 
 Expr *index_mul(Graph *g, Expr *a, Expr *b) {
-  Terms left = terms_within(g, a, MAX_TERMS);
-  Terms right = terms_within(g, b, MAX_TERMS / (left.count ? left.count : 1));
+  Terms left = terms_within(g, a, MAX_TERMS, MAX_DEGREE);
+  unsigned room = MAX_TERMS / (left.count ? left.count : 1);
+  // In an index, one factor is short.
+  Terms right = terms_within(g, b, left.count > FEW_TERMS && room > FEW_TERMS ? FEW_TERMS : room, MAX_DEGREE);
   Term terms[MAX_TERMS];
   unsigned count = 0;
   LIST_EACH (x, left)
@@ -162,7 +165,7 @@ static Expr *extremum(Graph *g, ExprKind kind, Expr *a, Expr *b) {
   if ((expr_is_integer(a, &x) && expr_is_integer(b, &y)) || expr_is_integer(index_sub(g, a, b), &x))
     return (x < y) == (kind == EXPR_MIN) ? a : b;
   if (expr_order(a, b) > 0) return extremum(g, kind, b, a);
-  return graph_intern(g, (struct Expr){kind, g->index, .operands = (Expr *[]){a, b}, .count = 2});
+  return graph_intern(g, (struct Node){kind, g->index, .operands = (Expr *[]){a, b}, .count = 2});
 }
 
 Expr *index_min(Graph *g, Expr *a, Expr *b) { return extremum(g, EXPR_MIN, a, b); }
@@ -189,7 +192,7 @@ Expr *index_less(Graph *g, Expr *a, Expr *b) {
         index_whole_part(g, index_sub(g, excess, index_constant(g, constant)), index_constant(g, divisor));
     excess = index_offset(g, excess, (constant / divisor) + (constant % divisor > 0));
   }
-  return graph_intern(g, (struct Expr){EXPR_POSITIVE, g->boolean, .operands = &excess, .count = 1});
+  return graph_intern(g, (struct Node){EXPR_POSITIVE, g->boolean, .operands = &excess, .count = 1});
 }
 
 Expr *index_at_most(Graph *g, Expr *a, Expr *b) { return index_less(g, a, index_offset(g, b, 1)); }

@@ -47,41 +47,41 @@ Expr *rebuild_loop(Graph *g, Expr *shape, Expr *const *given) {
       rename_variable(g, operands, count, expr_fresh_variable(g, operands[LOOP_LO], operands[LOOP_HI]));
     rename_variable(g, operands, count, canonical_variable(g, operands, count));
   }
-  struct Expr loop = *shape;
+  struct Node loop = *shape;
   loop.operands = operands;
   return graph_intern(g, loop);
 }
 
 Expr *expr_reduce(Graph *g, Reducer reducer, Expr *variable, Expr *term) {
-  return rebuild_loop(g, &(struct Expr){EXPR_REDUCE, term->type, .count = 4, .reducer = reducer},
+  return rebuild_loop(g, &(struct Node){EXPR_REDUCE, term->type, .count = 4, .reducer = reducer},
                       (Expr *[]){variable, variable->lo, variable->hi, term});
 }
 
 Expr *expr_fold(Graph *g, Expr *variable, Expr *const *states, unsigned count) {
   LLVMTypeRef type = LLVMVoidTypeInContext(LLVMGetModuleContext(g->module));
   return rebuild_loop(
-      g, &(struct Expr){EXPR_FOLD, type, .count = FOLD_STATES + count},
+      g, &(struct Node){EXPR_FOLD, type, .count = FOLD_STATES + count},
       copy_with_prefix(g, (Expr *[]){variable, variable->lo, variable->hi}, FOLD_STATES, states, count));
 }
 
 Expr *expr_state(Graph *g, Expr *init, Expr *step, Expr *const *variables, unsigned rank) {
   Expr **operands = copy_with_prefix(g, (Expr *[]){init, step}, STATE_VARIABLES, variables, rank);
   return graph_intern(
-      g, (struct Expr){EXPR_STATE, init->type, .operands = operands, .count = STATE_VARIABLES + rank});
+      g, (struct Node){EXPR_STATE, init->type, .operands = operands, .count = STATE_VARIABLES + rank});
 }
 
 Expr *expr_carried(Graph *g, LLVMTypeRef type, Expr *variable, unsigned state, Expr *const *indices,
                    unsigned rank) {
   Expr **operands = copy_with_prefix(g, &variable, 1, indices, rank);
   return graph_intern(
-      g, (struct Expr){EXPR_CARRIED, type, .operands = operands, .count = 1 + rank, .number = state});
+      g, (struct Node){EXPR_CARRIED, type, .operands = operands, .count = 1 + rank, .number = state});
 }
 
 Expr *expr_result(Graph *g, Expr *fold, unsigned state, Expr *const *indices, unsigned rank) {
   LLVMTypeRef type = fold->operands[FOLD_STATES + state]->type;
   Expr **operands = copy_with_prefix(g, &fold, 1, indices, rank);
   return graph_intern(
-      g, (struct Expr){EXPR_RESULT, type, .operands = operands, .count = 1 + rank, .number = state});
+      g, (struct Node){EXPR_RESULT, type, .operands = operands, .count = 1 + rank, .number = state});
 }
 
 Expr *reducer_identity(Graph *g, Reducer reducer, LLVMTypeRef type) {

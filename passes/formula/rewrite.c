@@ -15,7 +15,7 @@ static Expr *rebuild(Graph *g, Expr *e, Expr *const *x) {
   case EXPR_REDUCE:
   case EXPR_FOLD: return rebuild_loop(g, e, x);
   default: {
-    struct Expr shape = *e;
+    struct Node shape = *e;
     shape.operands = x;
     return graph_intern(g, shape);
   }

@@ -28,7 +28,7 @@ static Expr *fold_constants(Graph *g, Expr *e) {
 Expr *expr_load(Graph *g, LLVMTypeRef type, Expr *array, Expr *offset, Expr *guard) {
   if (expr_is_zero(guard)) return expr_zero(g, type);
   return graph_intern(
-      g, (struct Expr){EXPR_LOAD, type, .operands = (Expr *[]){array, offset, guard}, .count = 3});
+      g, (struct Node){EXPR_LOAD, type, .operands = (Expr *[]){array, offset, guard}, .count = 3});
 }
 
 static bool is_commutative(LLVMOpcode opcode) {
@@ -82,7 +82,7 @@ Expr *expr_binary(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b) {
   if (!simpler) simpler = apply_identity(opcode, a, b);
   if (simpler) return simpler;
   return fold_constants(
-      g, &(struct Expr){EXPR_OP, a->type, .operands = (Expr *[]){a, b}, .count = 2, .opcode = opcode});
+      g, &(struct Node){EXPR_OP, a->type, .operands = (Expr *[]){a, b}, .count = 2, .opcode = opcode});
 }
 
 Expr *expr_without_signed_wrap(Graph *g, LLVMOpcode opcode, Expr *const *operands, LLVMTypeRef type) {
@@ -92,7 +92,7 @@ Expr *expr_without_signed_wrap(Graph *g, LLVMOpcode opcode, Expr *const *operand
   // What a simplification left may be an operation that does wrap.
   if (!expr_is_op(e, opcode) || type == g->index) return e;
   if (e->operands[0] != operands[0] && (is_cast || e->operands[0] != operands[1])) return e;
-  struct Expr shape = *e;
+  struct Node shape = *e;
   shape.no_signed_wrap = true;
   return graph_intern(g, shape);
 }
@@ -137,7 +137,7 @@ Expr *expr_unary(Graph *g, LLVMOpcode opcode, Expr *a, LLVMTypeRef type) {
   Expr *simpler = a->kind == EXPR_OP && a->count == 1 ? join_casts(g, opcode, a, type) : NULL;
   if (!simpler && opcode == LLVMTrunc) simpler = unpack(g, a, 0, type, 12);
   if (simpler) return simpler;
-  return fold_constants(g, &(struct Expr){EXPR_OP, type, .operands = &a, .count = 1, .opcode = opcode});
+  return fold_constants(g, &(struct Node){EXPR_OP, type, .operands = &a, .count = 1, .opcode = opcode});
 }
 
 static bool is_float(Expr *e) {
@@ -179,14 +179,14 @@ Expr *expr_compare(Graph *g, unsigned predicate, Expr *a, Expr *b) {
   Expr *simpler = is_constant(b) ? compare_flag(g, predicate, a, b) : NULL;
   if (simpler) return simpler;
   return fold_constants(g,
-                        &(struct Expr){EXPR_COMPARE, g->boolean, .operands = (Expr *[]){a, b}, .count = 2,
+                        &(struct Node){EXPR_COMPARE, g->boolean, .operands = (Expr *[]){a, b}, .count = 2,
                                        .opcode = is_float(a) ? LLVMFCmp : LLVMICmp, .predicate = predicate});
 }
 
 Expr *expr_call(Graph *g, LLVMValueRef callee, Expr *const *arguments, unsigned count) {
   LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(callee));
   return graph_intern(g,
-                      (struct Expr){EXPR_CALL, type, .operands = arguments, .count = count, .value = callee});
+                      (struct Node){EXPR_CALL, type, .operands = arguments, .count = count, .value = callee});
 }
 
 Expr *expr_intrinsic(Graph *g, const char *name, Expr *a, Expr *b) {
@@ -245,6 +245,6 @@ Expr *expr_select(Graph *g, Expr *condition, Expr *then, Expr *otherwise) {
     return expr_select(g, expr_not(g, condition), otherwise, then);
   Expr *simpler = simplify_select(g, condition, then, otherwise);
   if (simpler) return simpler;
-  return graph_intern(g, (struct Expr){EXPR_SELECT, then->type,
+  return graph_intern(g, (struct Node){EXPR_SELECT, then->type,
                                        .operands = (Expr *[]){condition, then, otherwise}, .count = 3});
 }

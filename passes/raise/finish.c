@@ -177,6 +177,5 @@ void finish_formula(Raiser *r) {
     LIST_PUSH(r->arena, r->formula->stores, in_canonical_order(r, store));
   }
   for (unsigned i = 0; i < r->formula->stores.count; i++) check_reads(r, &r->formula->stores.items[i]);
-  LIST_EACH (condition, r->formula->conditions)
-    r->formula->conditions.items[at_condition].holds = polish(r, condition.holds);
+  if (!r->k->failed) prune_conditions(r);
 }

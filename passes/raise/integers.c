@@ -107,10 +107,10 @@ static Expr *exact_value(Lifter *l, Expr *e, bool is_signed) {
   return is_exact || ensure_fits(l, value.index, width, is_signed) ? value.index : extend(l, e, is_signed);
 }
 
-// What is divided or masked may well be meant to wrap, so nothing is required of it. Null if unknown.
+// What is divided or masked may well be meant to wrap, unless it is a signed size. Null if unknown.
 static Expr *dividend(Lifter *l, Expr *e, bool is_signed) {
   bool may_require = l->may_require;
-  l->may_require = false;
+  l->may_require &= is_signed && expr_is_known_at_launch(e);
   Expr *value = exact_value(l, e, is_signed);
   l->may_require = may_require;
   return is_signed || expr_integer_width(e) < 64 || (is_modest(l->r->g, value) && is_natural(l, value))

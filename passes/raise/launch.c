@@ -42,6 +42,35 @@ static Expr *loops_at_least(Raiser *r, Expr *given, int64_t extent) {
   return result;
 }
 
+// Drops the members of a chain that the others make needless.
+static Expr *prune(Graph *g, Expr *e) {
+  if (!expr_is_op(e, LLVMAnd) && !expr_is_op(e, LLVMOr)) return e;
+  bool is_and = e->opcode == LLVMAnd;
+  Expr *neutral = expr_bool(g, is_and), *kept = neutral;
+  ExprList members = (is_and ? expr_conjuncts : expr_disjuncts)(g, e);
+  LIST_EACH (member, members) {
+    Expr *others = kept;
+    for (unsigned i = at_member + 1; i < members.count; i++)
+      others = expr_binary(g, e->opcode, others, members.items[i]);
+    if (!(is_and ? range_proves(g, others, member) : range_proves(g, member, others)))
+      kept = expr_binary(g, e->opcode, kept, prune(g, member));
+  }
+  return kept;
+}
+
+void prune_conditions(Raiser *r) {
+  Condition *conditions = r->formula->conditions.items;
+  unsigned count = r->formula->conditions.count, kept = 0;
+  for (unsigned i = 0; i < count; i++) conditions[i].holds = prune(r->g, polish(r, conditions[i].holds));
+  for (unsigned i = 0; i < count; i++) {
+    bool is_implied = false;
+    for (unsigned j = 0; j < count && !is_implied; j++)
+      is_implied = (j < kept || j > i) && range_proves(r->g, conditions[j].holds, conditions[i].holds);
+    if (!is_implied) conditions[kept++] = conditions[i];
+  }
+  r->formula->conditions.count = kept;
+}
+
 bool require(Raiser *r, Expr *given, Expr *claim, int64_t extent, const char *text) {
   Graph *g = r->g;
   if (range_proves(g, given, claim)) return true;

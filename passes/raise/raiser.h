@@ -126,6 +126,7 @@ enum { ANY_LOOPS = 2, LONG_LOOPS = 1 << 20 };
 // Proves a claim at every point where `given` holds, or adds a launch condition that ensures it. False if
 // neither.
 bool require(Raiser *r, Expr *given, Expr *claim, int64_t extent, const char *text);
+void prune_conditions(Raiser *r); // of what follows from the rest
 // A bound that is known at launch on an index over all its variables, or null.
 Expr *launch_bound(Raiser *r, Expr *index, bool highest);
 Expr *newest_variable(Expr *e);
@@ -229,7 +230,7 @@ Store merge_blocks(Raiser *r, Expr *facts, Store store);
 // Parts the first variable into the quotient and remainder that the store uses.
 Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position);
 
-// ---- summary.c, carried.c and recognise.c
+// ---- footprint.c, summary.c, carried.c and recognise.c
 
 // A write of one iteration, and the same over all of them. Their values show only the type.
 typedef struct Footprint {
@@ -246,6 +247,12 @@ typedef struct Summary {
   Writes writes; // of the whole loop
 } Summary;
 
+Footprint find_footprint(Summary *s, Write write);
+// `reason` ends the sentence "this store to X ...".
+void lose_footprint(Summary *s, Footprint *footprint, const char *reason);
+// A store of one iteration, with the loop's variable among its own.
+Store over_all_iterations(Summary *s, Store store);
+Expr *conjuncts_without(Raiser *r, Expr *condition, Expr *variable);
 // Whether the variable picks one of several loaded ranges, which the pragma grants not to overlap.
 bool chooses_loaded_range(Raiser *r, const Store *store, Expr *chooser);
 // The scope around must not take in the writes until nothing more is asked of the summary.

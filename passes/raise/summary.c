@@ -5,7 +5,7 @@
 static Scope *scope_of(Summary *s) { return &s->loop->scope; }
 static Expr *outer_facts(Summary *s) { return scope_of(s)->parent->facts; }
 
-static Expr *conjuncts_without(Raiser *r, Expr *condition, Expr *variable) {
+Expr *conjuncts_without(Raiser *r, Expr *condition, Expr *variable) {
   Expr *kept = expr_bool(r->g, true);
   ExprList conjuncts = expr_conjuncts(r->g, condition);
   LIST_EACH (conjunct, conjuncts)
@@ -16,176 +16,6 @@ static Expr *conjuncts_without(Raiser *r, Expr *condition, Expr *variable) {
 Expr *invariant_part(Summary *s, Expr *condition) {
   return conjuncts_without(s->r, conjuncts_without(s->r, condition, scope_of(s)->marker),
                            scope_of(s)->variable);
-}
-
-static bool loads_by(Raiser *r, Expr *e, Expr *variable) {
-  ExprList loads = expr_collect(r->g, e, EXPR_LOAD);
-  LIST_EACH (load, loads)
-    if (expr_depends_on(load->operands[LOAD_OFFSET], variable)) return true;
-  return false;
-}
-
-// `y[start[b] + i]` for i below `len[b]` is `y[t]` over a loaded range.
-static Store take_in_loaded_start(Raiser *r, Store store) {
-  Graph *g = r->g;
-  Expr *start = index_constant(g, 0);
-  Terms terms = index_terms(g, store.offset);
-  LIST_EACH (term, terms) {
-    Expr *part = index_of_term(g, term);
-    if (loads_by(r, part, store.variables.items[0])) start = index_add(g, start, part);
-  }
-  LIST_EACH (variable, store.variables) {
-    Expr *stride = index_coefficient(g, store.offset, variable);
-    Expr *shift = stride && !expr_is_zero(start) ? index_exact_quotient(g, start, stride) : NULL;
-    if (!shift || !loads_by(r, variable->hi, store.variables.items[0])) continue;
-    bool is_outer = true;
-    for (unsigned i = at_variable; i < store.variables.count; i++)
-      is_outer &= !expr_depends_on(shift, store.variables.items[i]);
-    if (is_outer) return shift_variable(r, store, at_variable, shift);
-  }
-  return store;
-}
-
-// As a block has if it is counted from its clipped end.
-static bool has_moving_extremum(Raiser *r, Expr *offset) {
-  Terms terms = index_terms(r->g, offset);
-  LIST_EACH (term, terms)
-    LIST_EACH (atom, term.atoms)
-      if ((atom->kind == EXPR_MIN || atom->kind == EXPR_MAX) && atom->free.count) return true;
-  return false;
-}
-
-static Store over_all_iterations(Summary *s, Store store) {
-  Raiser *r = s->r;
-  Expr *facts = outer_facts(s);
-  store = simplify_store(r, facts, tighten(r, facts, with_outer_variable(r, store, scope_of(s)->variable)));
-  store = merge_blocks(r, facts, split_at_divisions(r, facts, start_at_zero(r, store), 0));
-  Store reversed = runs_down(r, &store, 0) ? reverse_variable(r, store, 0) : store;
-  if (reversed.offset != store.offset && !has_moving_extremum(r, reversed.offset))
-    store = merge_blocks(r, facts, reversed);
-  return take_in_loaded_start(r, store);
-}
-
-bool chooses_loaded_range(Raiser *r, const Store *store, Expr *chooser) {
-  LIST_EACH (variable, store->variables)
-    if (loads_by(r, variable->lo, chooser) &&
-        loads_by(r, index_sub(r->g, variable->hi, variable->lo), chooser))
-      return true;
-  return false;
-}
-
-static void lose(Summary *s, Footprint *footprint, const char *format) {
-  Store *store = &footprint->write.store;
-  const char *name = array_of(s->r, store->array)->name;
-  store->value =
-      failure(s->r, store->value->type, outer_facts(s), store->source, "this store to %s %s", name, format);
-  footprint->write.is_lost = true;
-  footprint->kind = FOOTPRINT_LOST;
-}
-
-// `y[i + j]` stays where it is as i runs, if j is counted from the start of y.
-static bool slide(Summary *s, Store *store) {
-  Raiser *r = s->r;
-  Expr *variable = scope_of(s)->variable, *stride = index_coefficient(r->g, store->offset, variable);
-  LIST_EACH (inner, store->variables) {
-    Expr *own = index_coefficient(r->g, store->offset, inner);
-    Expr *ratio = stride && own ? index_exact_quotient(r->g, stride, own) : NULL;
-    if (!ratio || !expr_is_integer(ratio, NULL)) continue;
-    *store = shift_variable(r, *store, at_inner, index_mul(r->g, ratio, variable));
-    return true;
-  }
-  return false;
-}
-
-// `y[i / 2]` is `y[x]`, for the one x that is i / 2.
-static void pin_divisions(Summary *s, Store *store) {
-  Raiser *r = s->r;
-  Terms terms = index_terms(r->g, store->offset);
-  LIST_EACH (term, terms)
-    LIST_EACH (atom, term.atoms) {
-      bool divides = (expr_is_op(atom, LLVMSDiv) || expr_is_op(atom, LLVMSRem)) &&
-                     newest_variable(atom) == scope_of(s)->variable;
-      Expr *pinned = expr_fresh_variable(r->g, atom, index_offset(r->g, atom, 1));
-      Expr *offset = divides ? expr_replace(r->g, store->offset, atom, pinned) : store->offset;
-      if (offset != store->offset) *store = with_outer_variable(r, *store, pinned);
-      store->offset = offset;
-    }
-}
-
-// The store over every element that any iteration writes, with a guard for those that this one does.
-static bool widen(Summary *s, Store *store) {
-  Raiser *r = s->r;
-  Graph *g = r->g;
-  Expr *variable = scope_of(s)->variable;
-  for (unsigned i = 0; i < store->variables.count; i++) {
-    Expr *own = store->variables.items[i];
-    if (!expr_depends_on(own->lo, variable) && !expr_depends_on(own->hi, variable)) continue;
-    Expr *lo = range_lowest(g, own->lo, variable, variable->lo, variable->hi);
-    Expr *hi = range_highest(g, own->hi, variable, variable->lo, variable->hi);
-    if (!lo || !hi) return false;
-    store->guard = expr_and(g, store->guard, split_range(r, own));
-    Expr *runs = range_decide(g, outer_facts(s), index_less(g, variable->lo, variable->hi));
-    Expr *facts = lo->reads_memory || hi->reads_memory ? outer_facts(s) : scope_of(s)->facts;
-    *store = with_range(r, *store, i, range_simplify(g, facts, expr_guard_loads(g, lo, runs)),
-                        range_simplify(g, facts, expr_guard_loads(g, hi, runs)));
-  }
-  return true;
-}
-
-// Gives the store elements that are the same in every iteration.
-static bool hold_still(Summary *s, Store *store) {
-  ExprList variables = store->variables;
-  pin_divisions(s, store);
-  if (expr_depends_on(store->offset, scope_of(s)->variable) && !slide(s, store)) return false;
-  if (!widen(s, store)) return false;
-  Store hull = *store;
-  hull.guard = invariant_part(s, hull.guard);
-  return (store->variables.items == variables.items && hull.guard == store->guard) ||
-         is_one_to_one(s->r, &hull, scope_of(s)->facts);
-}
-
-static Store shape_in_one_iteration(Summary *s, Store store) {
-  store.guard = conjuncts_without(s->r, store.guard, scope_of(s)->marker);
-  store.value = expr_zero(s->r->g, store.value->type);
-  return store;
-}
-
-// The iteration that wrote an element is told by a second store over the same points.
-static Store with_iteration(Summary *s, Store store) {
-  store.value = scope_of(s)->variable;
-  return store;
-}
-
-static Footprint find_footprint(Summary *s, Write write) {
-  Raiser *r = s->r;
-  Footprint footprint = {write, .kind = FOOTPRINT_LOST};
-  raiser_set_source(r, write.store.source);
-  if (write.is_lost) return footprint;
-  footprint.once = shape_in_one_iteration(s, write.store);
-  if (store_depends_on(&footprint.once, scope_of(s)->marker)) {
-    lose(s, &footprint,
-         "goes where earlier iterations say, so the iterations cannot run at once; compute the index from "
-         "the loop's variable");
-    return footprint;
-  }
-  Store always = over_all_iterations(s, with_iteration(s, footprint.once));
-  footprint.iteration = always.value;
-  always.value = footprint.once.value;
-  footprint.always = always;
-
-  footprint.kind = FOOTPRINT_MOVES;
-  if (is_one_to_one(r, &always, outer_facts(s))) return footprint;
-  footprint.kind = FOOTPRINT_STAYS;
-  footprint.always = write.store;
-  footprint.always.value = footprint.once.value;
-  if (hold_still(s, &footprint.always)) return footprint;
-  lose(s, &footprint,
-       always.offset->reads_memory || store_ranges(r, &always)->reads_memory
-           ? "goes through a loaded index, so two iterations may write one element; "
-             "loop over the outputs and gather their inputs instead"
-           : "may write one element in several iterations, which cannot be told "
-             "apart; give each element an iteration of its own");
-  return footprint;
 }
 
 static Store everywhere_it_may_write(Summary *s, const Footprint *footprint) {
@@ -250,9 +80,10 @@ static void separate_writes(Summary *s) {
       bool is_pair =
           a->kind == FOOTPRINT_MOVES && (b->kind == FOOTPRINT_STAYS || (b->kind == FOOTPRINT_MOVES && i < j));
       if (is_pair && a->once.array == b->once.array && !are_separate(s, a, b))
-        lose(s, b,
-             "may write an element that another store writes in another iteration; put the two stores in "
-             "loops of their own");
+        lose_footprint(
+            s, b,
+            "may write an element that another store writes in another iteration; put the two stores in "
+            "loops of their own");
     }
 }
 

@@ -93,6 +93,7 @@ static Expr *join_ranges(const Roller *c, Expr *first, Expr *second) {
     return NULL;
   Expr *hi = index_add(g, b->hi, start),
        *exact = index_add(g, middle, index_max(g, index_sub(g, b->hi, b->lo), index_constant(g, 0)));
+  hi = range_simplify(g, expr_and(g, c->facts, index_less(g, a->lo, exact)), hi);
   if (!range_proves(g, c->facts, index_equal(g, index_max(g, hi, a->lo), exact))) return NULL;
   Expr *whole = expr_fresh_variable(g, a->lo, hi);
   return expr_reduce(g, REDUCE_SUM, whole, expr_at(g, first->operands[REDUCE_TERM], a, whole));

@@ -214,6 +214,7 @@ KERNEL(bounds_loaded_in_a_loop_that_may_be_empty) {
     D[start[1]] += 1;
   }
 }
+KERNEL(collisions_with_a_pattern) { FOR(i, M) C[i * i % 7 + i] = A[i]; }
 KERNEL(groups_fall_on_one_element) {
   FOR(i, M) {
     FOR(j, N) C[i / (flag + 1) * N + j] += A[i * N + j];

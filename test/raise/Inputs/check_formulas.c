@@ -36,7 +36,8 @@ static void mark(unsigned char *marks, const void *address, size_t size) {
   void __sanitizer_cov_store##size(void *address) { mark(written_by_c, address, size); }
 TRACE(1)
 TRACE(2)
-TRACE(4) TRACE(8) TRACE(16)
+TRACE(4)
+TRACE(8) TRACE(16)
     // NOLINTEND(bugprone-reserved-identifier)
 
     void *traced_memset(void *to, int byte, size_t size) {

@@ -1,0 +1,173 @@
+// Where one write of a loop's body goes as the loop runs: to other elements each time, or to the same ones.
+#include "passes/raise/raiser.h"
+
+static bool loads_by(Raiser *r, Expr *e, Expr *variable) {
+  ExprList loads = expr_collect(r->g, e, EXPR_LOAD);
+  LIST_EACH (load, loads)
+    if (expr_depends_on(load->operands[LOAD_OFFSET], variable)) return true;
+  return false;
+}
+
+// `y[start[b] + i]` for i below `len[b]` is `y[t]` over a loaded range.
+static Store take_in_loaded_start(Raiser *r, Store store) {
+  Graph *g = r->g;
+  Expr *start = index_constant(g, 0);
+  Terms terms = index_terms(g, store.offset);
+  LIST_EACH (term, terms) {
+    Expr *part = index_of_term(g, term);
+    if (loads_by(r, part, store.variables.items[0])) start = index_add(g, start, part);
+  }
+  LIST_EACH (variable, store.variables) {
+    Expr *stride = index_coefficient(g, store.offset, variable);
+    Expr *shift = stride && !expr_is_zero(start) ? index_exact_quotient(g, start, stride) : NULL;
+    if (!shift || !loads_by(r, variable->hi, store.variables.items[0])) continue;
+    bool is_outer = true;
+    for (unsigned i = at_variable; i < store.variables.count; i++)
+      is_outer &= !expr_depends_on(shift, store.variables.items[i]);
+    if (is_outer) return shift_variable(r, store, at_variable, shift);
+  }
+  return store;
+}
+
+// As a block has if it is counted from its clipped end.
+static bool has_moving_extremum(Raiser *r, Expr *offset) {
+  Terms terms = index_terms(r->g, offset);
+  LIST_EACH (term, terms)
+    LIST_EACH (atom, term.atoms)
+      if ((atom->kind == EXPR_MIN || atom->kind == EXPR_MAX) && atom->free.count) return true;
+  return false;
+}
+
+Store over_all_iterations(Summary *s, Store store) {
+  Raiser *r = s->r;
+  Expr *facts = s->loop->scope.parent->facts;
+  store = simplify_store(r, facts, tighten(r, facts, with_outer_variable(r, store, s->loop->scope.variable)));
+  store = merge_blocks(r, facts, split_at_divisions(r, facts, start_at_zero(r, store), 0));
+  Store reversed = runs_down(r, &store, 0) ? reverse_variable(r, store, 0) : store;
+  if (reversed.offset != store.offset && !has_moving_extremum(r, reversed.offset))
+    store = merge_blocks(r, facts, reversed);
+  return take_in_loaded_start(r, store);
+}
+
+bool chooses_loaded_range(Raiser *r, const Store *store, Expr *chooser) {
+  LIST_EACH (variable, store->variables)
+    if (loads_by(r, variable->lo, chooser) &&
+        loads_by(r, index_sub(r->g, variable->hi, variable->lo), chooser))
+      return true;
+  return false;
+}
+
+void lose_footprint(Summary *s, Footprint *footprint, const char *reason) {
+  Store *store = &footprint->write.store;
+  const char *name = array_of(s->r, store->array)->name;
+  store->value = failure(s->r, store->value->type, s->loop->scope.parent->facts, store->source,
+                         "this store to %s %s", name, reason);
+  footprint->write.is_lost = true;
+  footprint->kind = FOOTPRINT_LOST;
+}
+
+// `y[i + j]` stays where it is as i runs, if j is counted from the start of y.
+static bool slide(Summary *s, Store *store) {
+  Raiser *r = s->r;
+  Expr *variable = s->loop->scope.variable, *stride = index_coefficient(r->g, store->offset, variable);
+  LIST_EACH (inner, store->variables) {
+    Expr *own = index_coefficient(r->g, store->offset, inner);
+    Expr *ratio = stride && own ? index_exact_quotient(r->g, stride, own) : NULL;
+    if (!ratio || !expr_is_integer(ratio, NULL)) continue;
+    *store = shift_variable(r, *store, at_inner, index_mul(r->g, ratio, variable));
+    return true;
+  }
+  return false;
+}
+
+// `y[i / 2]` is `y[x]`, for the one x that is i / 2.
+static void pin_divisions(Summary *s, Store *store) {
+  Raiser *r = s->r;
+  Terms terms = index_terms(r->g, store->offset);
+  LIST_EACH (term, terms)
+    LIST_EACH (atom, term.atoms) {
+      bool divides = (expr_is_op(atom, LLVMSDiv) || expr_is_op(atom, LLVMSRem)) &&
+                     newest_variable(atom) == s->loop->scope.variable;
+      Expr *pinned = expr_fresh_variable(r->g, atom, index_offset(r->g, atom, 1));
+      Expr *offset = divides ? expr_replace(r->g, store->offset, atom, pinned) : store->offset;
+      if (offset != store->offset) *store = with_outer_variable(r, *store, pinned);
+      store->offset = offset;
+    }
+}
+
+// The store over every element that any iteration writes, with a guard for those that this one does.
+static bool widen(Summary *s, Store *store) {
+  Raiser *r = s->r;
+  Graph *g = r->g;
+  Expr *variable = s->loop->scope.variable;
+  for (unsigned i = 0; i < store->variables.count; i++) {
+    Expr *own = store->variables.items[i];
+    if (!expr_depends_on(own->lo, variable) && !expr_depends_on(own->hi, variable)) continue;
+    Expr *lo = range_lowest(g, own->lo, variable, variable->lo, variable->hi);
+    Expr *hi = range_highest(g, own->hi, variable, variable->lo, variable->hi);
+    if (!lo || !hi) return false;
+    store->guard = expr_and(g, store->guard, split_range(r, own));
+    Expr *runs = range_decide(g, s->loop->scope.parent->facts, index_less(g, variable->lo, variable->hi));
+    Expr *facts = lo->reads_memory || hi->reads_memory ? s->loop->scope.parent->facts : s->loop->scope.facts;
+    *store = with_range(r, *store, i, range_simplify(g, facts, expr_guard_loads(g, lo, runs)),
+                        range_simplify(g, facts, expr_guard_loads(g, hi, runs)));
+  }
+  return true;
+}
+
+// Gives the store elements that are the same in every iteration.
+static bool hold_still(Summary *s, Store *store) {
+  ExprList variables = store->variables;
+  pin_divisions(s, store);
+  if (expr_depends_on(store->offset, s->loop->scope.variable) && !slide(s, store)) return false;
+  if (!widen(s, store)) return false;
+  Store hull = *store;
+  hull.guard = invariant_part(s, hull.guard);
+  return (store->variables.items == variables.items && hull.guard == store->guard) ||
+         is_one_to_one(s->r, &hull, s->loop->scope.facts);
+}
+
+static Store shape_in_one_iteration(Summary *s, Store store) {
+  store.guard = conjuncts_without(s->r, store.guard, s->loop->scope.marker);
+  store.value = expr_zero(s->r->g, store.value->type);
+  return store;
+}
+
+// The iteration that wrote an element is told by a second store over the same points.
+static Store with_iteration(Summary *s, Store store) {
+  store.value = s->loop->scope.variable;
+  return store;
+}
+
+Footprint find_footprint(Summary *s, Write write) {
+  Raiser *r = s->r;
+  Footprint footprint = {write, .kind = FOOTPRINT_LOST};
+  raiser_set_source(r, write.store.source);
+  if (write.is_lost) return footprint;
+  footprint.once = shape_in_one_iteration(s, write.store);
+  if (store_depends_on(&footprint.once, s->loop->scope.marker)) {
+    lose_footprint(
+        s, &footprint,
+        "goes where earlier iterations say, so the iterations cannot run at once; compute the index from "
+        "the loop's variable");
+    return footprint;
+  }
+  Store always = over_all_iterations(s, with_iteration(s, footprint.once));
+  footprint.iteration = always.value;
+  always.value = footprint.once.value;
+  footprint.always = always;
+
+  footprint.kind = FOOTPRINT_MOVES;
+  if (is_one_to_one(r, &always, s->loop->scope.parent->facts)) return footprint;
+  footprint.kind = FOOTPRINT_STAYS;
+  footprint.always = write.store;
+  footprint.always.value = footprint.once.value;
+  if (hold_still(s, &footprint.always)) return footprint;
+  lose_footprint(s, &footprint,
+                 always.offset->reads_memory || store_ranges(r, &always)->reads_memory
+                     ? "goes through a loaded index, so two iterations may write one element; "
+                       "loop over the outputs and gather their inputs instead"
+                     : "may write one element in several iterations, which cannot be told "
+                       "apart; give each element an iteration of its own");
+  return footprint;
+}
