@@ -11,9 +11,11 @@ enum {
   UNROLLED_LIMIT = 8000,
   ROLLED_LIMIT = 1200,
   FAST_CALL_COST = 8,
-  OWN_LOAD_COST = 56,
+
   LIBRARY_CALL_COST = 100
 };
+
+enum { LOAD_BATCH_COLUMNS = 16 };
 
 void lower_splat(Lowering *l, LLVMValueRef splat) {
   Fragment *to = new_fragment(l, splat);
@@ -54,6 +56,8 @@ typedef struct Sweep {
   Fragment **inputs; // for the operands that are in registers
   Fragment *output;
   Shape shape;
+  unsigned cost; // of one element
+  bool loads;
 } Sweep;
 
 static LLVMValueRef operand_element(const Sweep *sweep, unsigned index, unsigned row, unsigned column,
@@ -83,9 +87,13 @@ static LLVMValueRef apply(const Sweep *sweep, unsigned row, unsigned column, LLV
 
 // Column by column, which is the order in which a store wants the results.
 static void apply_to_columns(const Sweep *sweep, unsigned count, LLVMValueRef shift, const Fragment *into) {
-  for (unsigned column = 0; column < count; column++)
+  for (unsigned column = 0; column < count; column++) {
+    // ptxas would start the loads of all the elements at once, and run out of registers.
+    if (sweep->loads && into->rows > 1 && column && column % LOAD_BATCH_COLUMNS == 0)
+      ptx_warp_sync(sweep->l->k);
     for (unsigned row = 0; row < into->rows; row++)
       *element_at(into, row, column) = apply(sweep, row, column, shift);
+  }
 }
 
 static Fragment *blank_fragment(Kernel *k, unsigned rows, unsigned columns, LLVMTypeRef element) {
@@ -102,48 +110,45 @@ static Fragment *carry_fragment(Kernel *k, Loop *loop, const Fragment *initial) 
   return carried;
 }
 
-// Drops the first `width` columns, and takes as many from `tail` at the end.
-static void push_rotated(Kernel *k, Values *next, const Fragment *queue, const Fragment *tail,
-                         unsigned width) {
-  for (unsigned row = 0; row < queue->rows; row++)
-    for (unsigned column = width; column < queue->columns + width; column++)
-      LIST_PUSH(k->arena, *next,
-                column < queue->columns ? *element_at(queue, row, column)
-                                        : *element_at(tail, row, column - queue->columns));
+// Whether a step of the loop works on this column of the fragment.
+static LLVMValueRef is_turn_of(Kernel *k, const Loop *loop, unsigned column, unsigned width) {
+  return ir_is(k, loop->index, 4 * (int64_t)(column - column % width));
 }
 
-// Registers cannot be indexed, so each step works on the first columns and then moves the others up. The
-// results queue up behind an input of their type, where there is one, and so take no more registers.
+static Fragment *pick_columns(Kernel *k, const Loop *loop, const Fragment *all, unsigned width) {
+  Fragment *picked = blank_fragment(k, all->rows, width, LLVMTypeOf(all->elements[0]));
+  for (unsigned column = 0; column < all->columns; column++)
+    for (unsigned row = 0; row < all->rows; row++) {
+      LLVMValueRef element = *element_at(all, row, column), *into = element_at(picked, row, column);
+      *into = column < width ? element : ir_select(k, is_turn_of(k, loop, column, width), element, *into);
+    }
+  return picked;
+}
+
+// Registers cannot be indexed, so each step selects its columns. The results replace an input of their type,
+// where there is one, and so take no more registers.
 static void apply_in_loop(Sweep *sweep, unsigned width, bool has_result) {
   Kernel *k = sweep->l->k;
   Fragment *output = sweep->output, *results = NULL;
   Loop loop =
       ir_loop(k, ir_i32(k, 0), ir_i32(k, sweep->shape.columns), ir_i32(k, 4 * (int64_t)width), "column");
-  LIST(Fragment *) queues = {0};
   for (unsigned i = 0; i < sweep->operands.count; i++) {
-    if (!sweep->inputs[i] || sweep->inputs[i]->columns == 1) continue;
-    sweep->inputs[i] = carry_fragment(k, &loop, sweep->inputs[i]);
-    LIST_PUSH(k->arena, queues, sweep->inputs[i]);
-    if (has_result && sweep->inputs[i]->rows == output->rows &&
-        shape_of(sweep->operands.items[i]).element == sweep->shape.element)
-      results = sweep->inputs[i];
+    Fragment *input = sweep->inputs[i];
+    if (!input || input->columns == 1) continue;
+    if (has_result && !results &&
+        LLVMTypeOf(sweep->operands.items[i]) == tile_type(k, KIND_TILE, sweep->shape))
+      input = results = carry_fragment(k, &loop, input);
+    sweep->inputs[i] = pick_columns(k, &loop, input, width);
   }
-  if (has_result && !results) {
-    results =
-        carry_fragment(k, &loop, blank_fragment(k, output->rows, output->columns, sweep->shape.element));
-    LIST_PUSH(k->arena, queues, results);
-  }
+  if (has_result && !results) results = carry_fragment(k, &loop, output);
   Fragment *fresh = blank_fragment(k, output->rows, width, sweep->shape.element);
   apply_to_columns(sweep, width, loop.index, fresh);
-
-  Values next = {0};
-  unsigned first_result = 0;
-  LIST_EACH (queue, queues) {
-    if (queue == results) first_result = next.count;
-    push_rotated(k, &next, queue, queue == results ? fresh : queue, width);
-  }
-  ir_end_loop(k, &loop, next.items);
-  if (has_result) output->elements = next.items + first_result;
+  for (unsigned row = 0; results && row < output->rows; row++)
+    for (unsigned column = 0; column < output->columns; column++)
+      *element_at(output, row, column) =
+          ir_select(k, is_turn_of(k, &loop, column, width), *element_at(fresh, row, column),
+                    *element_at(results, row, column));
+  ir_end_loop(k, &loop, output->elements);
 }
 
 static unsigned instruction_cost(LLVMValueRef instruction) {
@@ -169,17 +174,13 @@ static unsigned instruction_cost(LLVMValueRef instruction) {
   return LIBRARY_CALL_COST;
 }
 
-static unsigned function_cost(Kernel *k, LLVMValueRef function) {
-  Map by_row = ir_dependents(k, LLVMGetParam(function, 0)),
-      by_column = ir_dependents(k, LLVMGetParam(function, 1));
-  unsigned cost = 0;
-  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+static void survey(Sweep *sweep) {
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(sweep->function); block;
        block = LLVMGetNextBasicBlock(block))
-    for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
-      // ptxas would start the loads of all the elements at once, and run out of registers.
-      cost += LLVMIsALoadInst(at) && map_get(&by_row, at) && map_get(&by_column, at) ? OWN_LOAD_COST
-                                                                                     : instruction_cost(at);
-  return cost;
+    for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
+      sweep->cost += instruction_cost(at);
+      sweep->loads = sweep->loads || LLVMIsALoadInst(at);
+    }
 }
 
 // Of the threads that hold the same element of a side of length 1, only one may write it.
@@ -202,7 +203,8 @@ void lower_map(Lowering *l, LLVMValueRef map) {
   map_put(k->arena, &l->fragments, map, sweep.output);
 
   Branch owned = has_result ? (Branch){0} : ir_if(k, is_owner(l, sweep.shape));
-  unsigned column_cost = function_cost(k, sweep.function) * sweep.output->rows, width = sweep.output->columns;
+  survey(&sweep);
+  unsigned column_cost = sweep.cost * sweep.output->rows, width = sweep.output->columns;
   if (width > 2 && column_cost * width > UNROLLED_LIMIT) {
     do width -= 2;
     while (width > 2 && (sweep.output->columns % width || column_cost * width > ROLLED_LIMIT));
