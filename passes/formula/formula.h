@@ -64,7 +64,7 @@ struct Node {
   unsigned count;
 
   LLVMValueRef value;
-  LLVMOpcode opcode;
+  unsigned opcode;     // an LLVMOpcode
   unsigned predicate;  // an LLVMIntPredicate or LLVMRealPredicate
   bool no_signed_wrap; // where its value matters; a note for the raiser, never to be emitted
   Reducer reducer;
@@ -221,8 +221,13 @@ Expr *expr_rewrite(Graph *g, Expr *e, RewriteRule *rule, void *context);
 Expr *expr_rewrite_upwards(Graph *g, Expr *e, RewriteRule *rule, void *context);
 // The nodes of one kind within `e`, inner ones first.
 ExprList expr_collect(Graph *g, Expr *e, ExprKind kind);
+// The loads that evaluating `e` is sure to make: none, if it has a loop.
+ExprList expr_own_loads(Graph *g, Expr *e);
 // The same value where `guard` holds; elsewhere it touches no memory.
 Expr *expr_guard_loads(Graph *g, Expr *e, Expr *guard);
+
+// The same, but for these loads, which are known to be safe.
+Expr *expr_guard_other_loads(Graph *g, Expr *e, Expr *guard, ExprList safe);
 
 // ---- Ranges. Every variable is taken to lie in its range, and `given` to hold.
 

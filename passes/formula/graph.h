@@ -23,6 +23,6 @@ Expr *graph_binary(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b);
 bool variables_contain(VariableSet set, Expr *variable);
 void sort_exprs(ExprList list);
 // A reduction or fold like `shape` over these operands, whose bounds may differ from their variable's.
-Expr *rebuild_loop(Graph *g, Expr *shape, Expr *const *operands);
+Expr *rebuild_loop(Graph *g, Expr *shape, Expr *const *given);
 
 #endif

@@ -59,7 +59,7 @@ static Expr *sum_terms(Graph *g, Term *terms, unsigned count) {
   Expr *sum = NULL;
   for (unsigned i = 0; i < count;) {
     Term term = terms[i];
-    while (++i < count && !order_monomials(&term, &terms[i]))
+    for (i++; i < count && !order_monomials(&term, &terms[i]); i++)
       term.coefficient = wrapping_add(term.coefficient, terms[i].coefficient);
     if (term.coefficient)
       sum = sum ? graph_binary(g, LLVMAdd, sum, index_of_term(g, term)) : index_of_term(g, term);

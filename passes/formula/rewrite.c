@@ -144,7 +144,7 @@ ExprList expr_collect(Graph *g, Expr *e, ExprKind kind) {
 typedef struct Guarding {
   Graph *g;
   Expr *guard;
-  ExprList safe; // the guard makes these loads itself
+  ExprList safe;
 } Guarding;
 
 static Expr *guard_rule(void *context, Expr *e) {
@@ -154,12 +154,20 @@ static Expr *guard_rule(void *context, Expr *e) {
   return expr_rebuild(guarding->g, e, (Expr *[]){e->operands[LOAD_ARRAY], e->operands[LOAD_OFFSET], guard});
 }
 
-Expr *expr_guard_loads(Graph *g, Expr *e, Expr *guard) {
+Expr *expr_guard_other_loads(Graph *g, Expr *e, Expr *guard, ExprList safe) {
   if (expr_is_true(guard) || !e->reads_memory) return e;
   // A stand-in keeps the guard's own variables from being captured by the loops in `e`.
   Expr *stand_in = expr_fresh_variable(g, NULL, NULL);
   Expr *flag = expr_unary(g, LLVMTrunc, stand_in, g->boolean);
-  ExprList safe = guard->bound.count ? (ExprList){0} : expr_collect(g, guard, EXPR_LOAD);
+
   e = expr_rewrite_upwards(g, e, guard_rule, &(Guarding){g, flag, safe});
   return expr_at(g, e, stand_in, expr_unary(g, LLVMZExt, guard, g->index));
+}
+
+ExprList expr_own_loads(Graph *g, Expr *e) {
+  return e->bound.count ? (ExprList){0} : expr_collect(g, e, EXPR_LOAD);
+}
+
+Expr *expr_guard_loads(Graph *g, Expr *e, Expr *guard) {
+  return expr_guard_other_loads(g, e, guard, expr_own_loads(g, guard));
 }

@@ -77,6 +77,8 @@ static Expr *read_targets(Raiser *r, Targets targets, LLVMTypeRef type, Expr *di
     Expr *element =
         r->scope->is_scouting ? scout_element(r, target.array, load) : read_memory(r, r->scope, facts, load);
     value = expr_select(g, target.condition, element, value);
+    if (element == load && facts == r->scope->facts && !r->scope->is_scouting)
+      LIST_PUSH(r->arena, r->scope->loads, load);
   }
   return value;
 }

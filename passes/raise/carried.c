@@ -192,6 +192,6 @@ Expr *in_last_iteration(Summary *s, Expr *e, Expr *hi) {
   Scope *scope = &s->loop->scope;
   Expr *last = index_offset(g, hi, -1);
   e = expr_rewrite(g, resolve_inherited(s, e, NULL), finish_rule, &(Finisher){s, last, hi});
-  e = expr_guard_loads(g, e, range_decide(g, scope->parent->facts, index_less(g, scope->variable->lo, hi)));
+  e = only_where(s, e, range_decide(g, scope->parent->facts, index_less(g, scope->variable->lo, hi)));
   return expr_at(g, e, scope->variable, last);
 }

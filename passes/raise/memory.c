@@ -137,10 +137,8 @@ static bool absorb(Raiser *r, Scope *scope, const Write *old, Write *write) {
       size_of(r, old->store.value->type) != size_of(r, store->value->type))
     return false;
   Expr *facts = scope->facts;
-  bool by_sizes = false;
-  if (!has_room(r, store, &old->store, facts, &in_new) &&
-      !(by_sizes = has_room_unless_sizes_are_negative(r, store, &old->store, facts, &in_new)))
-    return false;
+  bool by_sizes = !has_room(r, store, &old->store, facts, &in_new);
+  if (by_sizes && !has_room_unless_sizes_are_negative(r, store, &old->store, facts, &in_new)) return false;
   Expr *ranges = expr_and(g, facts, store_ranges(r, store));
   bool covers = (by_sizes && expr_is_true(store->guard)) ||
                 range_proves(g, expr_and(g, facts, store_domain(r, &old->store)), in_new.written);

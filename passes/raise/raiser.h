@@ -43,6 +43,7 @@ typedef struct Scope {
   Expr *facts; // the ranges of its variable and of those around it
   Expr *guard; // under which the loop is entered
   Writes writes;
+  ExprList loads;   // made in every iteration, if their guards hold
   Map inherited;    // the arrays that it reads as the earlier iterations left them
   bool is_scouting; // a first look, for the trip count: the phis are unknown, and nothing is written
 } Scope;
@@ -261,6 +262,8 @@ Summary *summarise_loop(Raiser *r, Loop *loop);
 Expr *resolve_inherited(Summary *s, Expr *e, Expr *self);
 // A phi or an element, as an inherited value with no guard, once the iterations below `hi` have run.
 Expr *state_after(Summary *s, Expr *key, Expr *facts, Expr *guard, Expr *hi);
+// Makes safe, outside the loop, what the C evaluates only within it.
+Expr *only_where(Summary *s, Expr *e, Expr *runs);
 // The conjuncts that are the same in every iteration.
 Expr *invariant_part(Summary *s, Expr *condition);
 // An expression as the iteration after the last would start on it, and as the last one computes it.

@@ -13,6 +13,15 @@ Expr *conjuncts_without(Raiser *r, Expr *condition, Expr *variable) {
   return kept;
 }
 
+Expr *only_where(Summary *s, Expr *e, Expr *runs) {
+  Graph *g = s->r->g;
+  if (!e->reads_memory) return e;
+  ExprList safe = expr_own_loads(g, expr_and(g, outer_facts(s), runs));
+  for (const Scope *outer = scope_of(s)->parent; outer; outer = outer->parent)
+    LIST_EACH (load, outer->loads) LIST_PUSH(s->r->arena, safe, load);
+  return expr_guard_other_loads(g, e, runs, safe);
+}
+
 Expr *invariant_part(Summary *s, Expr *condition) {
   return conjuncts_without(s->r, conjuncts_without(s->r, condition, scope_of(s)->marker),
                            scope_of(s)->variable);
@@ -162,7 +171,7 @@ static Expr *holds_sometime(Summary *s, Expr *guard, Expr *facts) {
        *runs = range_decide(g, facts, index_less(g, variable->lo, variable->hi));
   Expr *fixed = conjuncts_without(r, points.guard, variable),
        *varying = expr_without_conjuncts(g, points.guard, fixed);
-  Expr *sometime = expr_and(g, runs, expr_guard_loads(g, fixed, runs));
+  Expr *sometime = expr_and(g, runs, only_where(s, fixed, runs));
   if (expr_is_true(varying)) return sometime;
   Expr *any = expr_reduce(g, REDUCE_UNSIGNED_MAX, variable,
                           expr_unary(g, LLVMZExt, varying, LLVMInt32TypeInContext(r->k->context)));
@@ -175,11 +184,15 @@ static Store only_if_loop_runs(Summary *s, Store store) {
   Graph *g = r->g;
   Expr *variable = scope_of(s)->variable,
        *runs = range_decide(g, outer_facts(s), index_less(g, variable->lo, variable->hi));
+  bool is_safe = only_where(s, store.offset, runs) == store.offset;
   for (unsigned i = 0; i < store.variables.count; i++) {
-    Expr *own = store.variables.items[i];
-    store = with_range(r, store, i, expr_guard_loads(g, own->lo, runs), expr_guard_loads(g, own->hi, runs));
+    Expr *own = store.variables.items[i], *lo = only_where(s, own->lo, runs),
+         *hi = only_where(s, own->hi, runs);
+    if (lo == own->lo && hi == own->hi) continue;
+    is_safe = false;
+    store = with_range(r, store, i, lo, hi);
   }
-  return restrict_store(r, store, runs);
+  return is_safe ? store : restrict_store(r, store, runs);
 }
 
 static Write sum_up_staying(Summary *s, const Footprint *footprint) {
@@ -193,16 +206,14 @@ static Write sum_up_staying(Summary *s, const Footprint *footprint) {
   write.only_if_changed |= expr_depends_on(guard, scope->marker);
   // A local array may be written again with what it held, which keeps its guard simple.
   if (array_of(r, store->array)->is_local)
-    store->guard = expr_guard_loads(g, invariant_part(s, guard),
-                                    index_less(g, scope->variable->lo, scope->variable->hi));
+    store->guard =
+        only_where(s, invariant_part(s, guard), index_less(g, scope->variable->lo, scope->variable->hi));
   else
     store->guard = holds_sometime(s, conjuncts_without(r, guard, scope->marker), facts);
   Expr *element = expr_load(g, store->value->type, store->array, store->offset, expr_bool(g, true));
   store->value =
       state_after(s, inherited_element(r, scope, element), facts, store->guard, scope->variable->hi);
-  if (store->offset->reads_memory || store_ranges(r, store)->reads_memory)
-    *store = only_if_loop_runs(s, *store);
-  *store = simplify_store(r, outer_facts(s), *store);
+  *store = simplify_store(r, outer_facts(s), only_if_loop_runs(s, *store));
   return write;
 }
 

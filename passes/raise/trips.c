@@ -219,11 +219,11 @@ static const char unknown_count[] =
     "the number of this loop's trips is not known on entering it; count with a variable that steps evenly up "
     "to a fixed bound, and put any test of data in an 'if' within the loop";
 
-static bool read_exits(Counting *c, ExprList scouted, Expr **all, Expr **early) {
+static bool read_exits(Counting *c, Expr *const *scouted, Expr **all, Expr **early) {
   Raiser *r = c->r;
   Loop *loop = c->loop;
   LIST_EACH (exit, loop->exits) {
-    Expr *stays = with_inductions(r, loop, with_first_loads(c, scouted.items[at_exit]), loop->counter);
+    Expr *stays = with_inductions(r, loop, with_first_loads(c, scouted[at_exit]), loop->counter);
     if (!is_unknown(c, stays)) stays = range_decide(r->g, c->given, read_test(c, stays));
     ExprList loads = expr_collect(r->g, stays, EXPR_LOAD);
     bool follows_data = is_unknown(c, stays);
@@ -240,11 +240,10 @@ bool count_trips(Raiser *r, Loop *loop) {
   Graph *g = r->g;
   Expr *zero = index_constant(g, 0), *all = expr_bool(g, true), *early = all;
   Counting c = {r, loop, expr_and(g, r->scope->facts, loop->scope.guard), .stays = all, .needs = all};
-  ExprList scouted = {0};
+  Expr **scouted = ARENA_NEW(r->arena, Expr *, loop->exits.count);
   LIST_EACH (exit, loop->exits) {
-    Expr *stays = expr_not(g, expr_without_conjuncts(g, exit.guard, c.stays));
-    LIST_PUSH(r->arena, scouted, stays);
-    c.stays = expr_and(g, c.stays, stays);
+    scouted[at_exit] = expr_not(g, expr_without_conjuncts(g, exit.guard, c.stays));
+    c.stays = expr_and(g, c.stays, scouted[at_exit]);
   }
   find_steps(&c);
   find_early_blocks(r, loop);

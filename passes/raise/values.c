@@ -1,6 +1,8 @@
 // The value of each instruction, exactly as C computes it.
 #include "passes/raise/raiser.h"
 
+#include <assert.h>
+
 static Expr *scalar(Raiser *r, LLVMValueRef user, unsigned operand) {
   return value_of(r, LLVMGetOperand(user, operand)).expr;
 }
@@ -55,6 +57,7 @@ Value select_values(Raiser *r, Expr *condition, Value then, Value otherwise) {
 
 static Expr *address_of(Raiser *r, Value pointer) {
   Expr *array = pointer.array;
+  assert(array);
   if (array->kind == EXPR_SELECT)
     return expr_select(r->g, array->operands[SELECT_CONDITION],
                        address_of(r, (Value){array->operands[SELECT_THEN], pointer.expr}),
@@ -77,11 +80,12 @@ static Expr *compare_integers(Raiser *r, LLVMValueRef instruction, Expr *guard) 
   unsigned predicate = LLVMGetICmpPredicate(instruction);
   Value a = value_of(r, LLVMGetOperand(instruction, 0)), b = value_of(r, LLVMGetOperand(instruction, 1));
   bool is_equality = predicate == LLVMIntEQ || predicate == LLVMIntNE;
-  if (a.array && is_equality && (expr_is_zero(a.array) || expr_is_zero(b.array))) {
+  if (a.array && b.array && is_equality && (expr_is_zero(a.array) || expr_is_zero(b.array))) {
     Expr *null = is_null(r, expr_is_zero(a.array) ? b.array : a.array);
     return predicate == LLVMIntEQ ? null : expr_not(g, null);
   }
-  if (a.array != b.array) return expr_compare(g, predicate, address_of(r, a), address_of(r, b));
+  if (a.array && b.array && a.array != b.array)
+    return expr_compare(g, predicate, address_of(r, a), address_of(r, b));
   // Within one array the offsets decide, and they have signs.
   if (a.array && !is_equality && predicate < LLVMIntSGT) predicate += LLVMIntSGT - LLVMIntUGT;
   Expr *comparison = expr_compare(g, predicate, a.expr, b.expr);

@@ -261,4 +261,6 @@ static void walk_loop(Raiser *r, Region *outer, CfgLoop *cfg_loop, Edge entry) {
       if (!r->k->failed) write_memory(r, parent, write);
 }
 
-void walk_kernel(Raiser *r) { walk_region(r, NULL, LLVMGetEntryBasicBlock(r->k->function), NULL); }
+void walk_kernel(Raiser *r) {
+  walk_region(r, NULL, LLVMGetEntryBasicBlock(r->k->function), ARENA_NEW(r->arena, Value, 0));
+}

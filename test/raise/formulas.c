@@ -80,8 +80,7 @@ void extrema(int N, const float *x, float *y) {
 // The row of scores is gone, and sibling sums share their variable.
 // CHECK-LABEL: formula of attention
 // CHECK-NEXT: store i0 in [0, L), i1 in [0, D)
-// CHECK-NEXT: O[i0*D + i1] = sum(k1 in [0, i0 + 1), V[k1*D + i1] * [[P:llvm.exp.f32\(sum\(k0 in \[0, D\),
-// Q\[i0\*D \+ k0\] \* K\[k1\*D \+ k0\]\)\)]]) / sum(k1 in [0, i0 + 1), [[P]])
+// CHECK-NEXT: O[i0*D + i1] = sum(k1 in [0, i0 + 1), V[k1*D + i1] * [[P:llvm.exp.f32\(sum\(k0 in \[0, D\), Q\[i0\*D \+ k0\] \* K\[k1\*D \+ k0\]\)\)]]) / sum(k1 in [0, i0 + 1), [[P]])
 #pragma tawa kernel
 void attention(int L, int D, const float Q[L][D], const float K[L][D], const float V[L][D], float O[L][D]) {
   FOR(i, L) {
@@ -116,4 +115,18 @@ typedef struct {
 #pragma tawa kernel
 void packed_sizes(Shape shape, const float *x, float *y) {
   FOR(j, shape.columns) FOR(i, shape.rows) y[i * shape.columns + j] = x[j * shape.rows + i];
+}
+
+// A start that is loaded outside the sum needs no guard from it.
+// CHECK-LABEL: formula of ragged_in_output
+// CHECK-NEXT: store i0 in [0, B), i1 in [start[i0], start[i0 + 1]), i2 in [0, N){{$}}
+// CHECK-NEXT: y[i1*N + i2] = sum(k0 in [0, K), x[i1*K + k0] * w[k0*N + i2])
+// CHECK-NOT: store
+#pragma tawa kernel
+void ragged_in_output(int B, int N, int K, const int *start, const float *x, const float *w, float *y) {
+  FOR(b, B) {
+    int first = start[b], length = start[b + 1] - first;
+    FOR(i, length) FOR(j, N) y[(first + i) * N + j] = 0;
+    FOR(k, K) FOR(i, length) FOR(j, N) y[(first + i) * N + j] += x[(first + i) * K + k] * w[k * N + j];
+  }
 }

@@ -1,6 +1,6 @@
 // Past a limit there is an error, and below it no blow-up.
-// RUN: not %tawa_cc -O2 -DPAST -ferror-limit=0 -c %s -o /dev/null 2>&1 | FileCheck %s
-// --implicit-check-not=error: RUN: %front -O2 %s | %raise | FileCheck %s --check-prefix=BELOW
+// RUN: not %tawa_cc -O2 -DPAST -ferror-limit=0 -c %s -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=error:
+// RUN: %front -O2 %s | %raise | FileCheck %s --check-prefix=BELOW
 
 // clang-format off
 #define FOR(i, n) for (int i = 0; (i) < (n); (i)++)

@@ -37,7 +37,8 @@ static void mark(unsigned char *marks, const void *address, size_t size) {
 TRACE(1)
 TRACE(2)
 TRACE(4)
-TRACE(8) TRACE(16)
+TRACE(8)
+TRACE(16)
     // NOLINTEND(bugprone-reserved-identifier)
 
     void *traced_memset(void *to, int byte, size_t size) {

@@ -194,7 +194,10 @@ static Number evaluate(const Binding *at, Expr *e) {
   case EXPR_CONSTANT: return constant(e->value);
   case EXPR_ARGUMENT: return e->number ? integer(e->type, at->interpreter->arguments[e->number - 1]) : x[0];
   case EXPR_VARIABLE: return (Number){.integer = binding_of(at, e)->value};
-  case EXPR_CARRIED: return binding_of(at, e->operands[0])->states[e->number];
+  case EXPR_CARRIED:
+    at = binding_of(at, e->operands[0]);
+    assert(at->states);
+    return at->states[e->number];
   case EXPR_LOAD: return load(at, e, x);
   case EXPR_OP: return e->count == 1 ? cast(e, x[0]) : binary(e, e->opcode, x[0], x[1]);
   case EXPR_MIN: return reduce_pair(e, REDUCE_MIN, x[0], x[1]);
