@@ -61,7 +61,8 @@ static uint64_t float_to_integer(const Instruction *in, const uint64_t x[4]) {
   double value = source_value(in, x[0]);
   if (!isnan(value)) return clamp_integer(in->type, (__int128_t)fmax(-0x1p65, fmin(value, 0x1p65)));
   bool is_wide = in->source->bits == 64 || in->type->bits == 64;
-  return extend(width_of(in->type), (uint64_t)is_wide << (in->type->bits - 1));
+  Width w = width_of(in->type);
+  return is_wide ? extend(w, w.mask - w.mask / 2) : 0;
 }
 
 // The first of two operands goes to the upper part.
