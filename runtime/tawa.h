@@ -2,6 +2,8 @@
 #ifndef TAWA_H
 #define TAWA_H
 
+#include "tawa_fp8.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
