@@ -1,5 +1,6 @@
 #include "plugin/kernel.h"
 
+#include "passes/raise/ir.h"
 #include "plugin/clauses.h"
 #include "plugin/shims/diagnostics.h"
 #include "plugin/shims/function.h"
@@ -62,7 +63,7 @@ const char *kernel_name(const Kernel *k) {
   LLVMValueRef function = spokesman(k);
   if (!function) return "";
   const char *name = function_attribute(function, NAME_ATTRIBUTE);
-  return name ? name : LLVMGetValueName2(function, &(size_t){0});
+  return name ? name : value_name(function);
 }
 
 static Place place_of(Kernel *k, LLVMValueRef function, LLVMValueRef at) {

@@ -1,5 +1,7 @@
 #include "passes/lower/math.h"
 
+#include "passes/raise/ir.h"
+
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
@@ -208,7 +210,7 @@ static const MathFunction *function_of(Kernel *k, LLVMValueRef instruction) {
     return LLVMGetTypeKind(scalar_type(instruction)) == LLVMFloatTypeKind ? &division : NULL;
   LLVMValueRef callee = opcode == LLVMCall ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
   if (!callee || !LLVMIsDeclaration(callee)) return NULL;
-  const char *name = LLVMGetValueName2(callee, &(size_t){0});
+  const char *name = value_name(callee);
   return LLVMGetIntrinsicID(callee) ? unselectable_intrinsic(k, instruction, name + strlen("llvm."))
                                     : libm_call(k, instruction, name);
 }

@@ -1,5 +1,6 @@
 // tawa: the host pass. Each kernel goes its own way to a cubin, in a device module of its own.
 #include "passes/plan/plan.h"
+#include "passes/raise/ir.h"
 #include "plugin/host/host.h"
 #include "plugin/host/ptx.h"
 #include "plugin/host/stub.h"
@@ -45,7 +46,7 @@ static Compiled compile(Kernel *k) {
   Compiled compiled = {0};
   LLVMModuleRef device = LLVMGetGlobalParent(module_clone_for(k->function));
   LLVMTargetMachineRef machine = ptx_create_machine();
-  const char *name = LLVMGetValueName2(k->function, &(size_t){0});
+  const char *name = value_name(k->function);
   k->session->name = ptx_identifier(k->arena, name);
   extract_kernels(k->session, device, name);
   kernel_save_module(k, device, "tawa-extract");

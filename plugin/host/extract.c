@@ -2,6 +2,7 @@
 // Needs:  kernels marked by the front end, or by the attribute.
 // Leaves: NVPTX's triple and layout; the kernels, whose parameters are scalars and pointers, and what they
 // reach.
+#include "passes/raise/ir.h"
 #include "plugin/host/host.h"
 #include "plugin/host/ptx.h"
 #include "plugin/host/slots.h"
@@ -46,7 +47,7 @@ static LLVMValueRef make_entry(Session *session, LLVMValueRef function) {
     // An entry point cannot be called, so callers get a copy.
     if (LLVMGetFirstUse(function)) LLVMReplaceAllUsesWith(function, clone_as_helper(function));
     flatten_parameters(&k, slots);
-    const char *name = ptx_identifier(k.arena, LLVMGetValueName2(k.function, &(size_t){0}));
+    const char *name = ptx_identifier(k.arena, value_name(k.function));
     LLVMSetValueName2(k.function, name, strlen(name));
   }
   kernel_close(&k);
@@ -57,7 +58,7 @@ bool extract_kernels(Session *session, LLVMModuleRef module, const char *only) {
   unpack_annotations(module);
   Functions kernels = module_kernels(session->arena, module), entries = {0};
   LIST_EACH (function, kernels) {
-    if (*only && strcmp(only, LLVMGetValueName2(function, &(size_t){0})) != 0)
+    if (*only && strcmp(only, value_name(function)) != 0)
       function_unmark(function);
     else
       LIST_PUSH(session->arena, entries, make_entry(session, function));

@@ -1,5 +1,6 @@
 #include "plugin/host/ptx.h"
 
+#include "passes/raise/ir.h"
 #include "plugin/kernel.h"
 #include "plugin/shims/entry.h"
 #include "plugin/shims/function.h"
@@ -55,8 +56,6 @@ const char *ptx_identifier(Arena *arena, const char *name) {
   return text;
 }
 
-static const char *name_of(LLVMValueRef value) { return LLVMGetValueName2(value, &(size_t){0}); }
-
 static bool is_unresolved(LLVMValueRef function) {
   return LLVMIsDeclaration(function) && LLVMGetFirstUse(function) && !LLVMGetIntrinsicID(function);
 }
@@ -64,15 +63,11 @@ static bool is_unresolved(LLVMValueRef function) {
 static void link_libdevice(Kernel *k, LLVMModuleRef device) {
   bool needed = false;
   for (LLVMValueRef f = LLVMGetFirstFunction(device); f; f = LLVMGetNextFunction(f))
-    needed |= is_unresolved(f) && strncmp(name_of(f), "__nv_", strlen("__nv_")) == 0;
+    needed |= is_unresolved(f) && strncmp(value_name(f), "__nv_", strlen("__nv_")) == 0;
   const char *error = needed ? module_link_needed(k->arena, device, options().libdevice) : NULL;
   if (error)
     kernel_error(k, NULL, "cannot use libdevice at '%s': %s; name it with -mllvm -tawa-libdevice=PATH",
                  options().libdevice, error);
-}
-
-static unsigned attribute_kind(const char *name) {
-  return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
 // A real call makes ptxas serialise the wgmma instructions round it.
@@ -90,8 +85,8 @@ static void settle_functions(Kernel *k, LLVMModuleRef device) {
       inline_everywhere(k, f);
       continue;
     }
-    if (strcmp(name_of(f), ptx_identifier(k->arena, name_of(f))) != 0)
-      kernel_error(k, NULL, "internal error: '%s' is no name for a PTX entry", name_of(f));
+    if (strcmp(value_name(f), ptx_identifier(k->arena, value_name(f))) != 0)
+      kernel_error(k, NULL, "internal error: '%s' is no name for a PTX entry", value_name(f));
   }
 }
 
@@ -99,11 +94,12 @@ static void settle_functions(Kernel *k, LLVMModuleRef device) {
 static void check_lowered(Kernel *k, LLVMModuleRef device) {
   for (LLVMValueRef f = LLVMGetFirstFunction(device); f && !k->failed; f = LLVMGetNextFunction(f))
     if (is_unresolved(f))
-      kernel_error(k, LLVMGetUser(LLVMGetFirstUse(f)), "no pass has lowered this call to '%s'", name_of(f));
+      kernel_error(k, LLVMGetUser(LLVMGetFirstUse(f)), "no pass has lowered this call to '%s'",
+                   value_name(f));
   Functions kernels = module_kernels(k->arena, device);
   LIST_EACH (f, kernels)
     if (!k->failed && LLVMGetFunctionCallConv(f) != LLVMPTXKernelCallConv)
-      kernel_error(k, NULL, "no pass has made '%s' a GPU entry point", name_of(f));
+      kernel_error(k, NULL, "no pass has made '%s' a GPU entry point", value_name(f));
 }
 
 static const char *print(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {

@@ -12,14 +12,16 @@ static const char *after(const char *line, const char *marker) {
 
 // `entry` is the function that the lines so far were about.
 static void read_line(Kernel *k, const char *line, const char **entry) {
-  const char *rest, *message = after(line, ": ");
-  if ((rest = after(line, "Function properties for "))) *entry = rest;
-  if ((rest = after(line, "bytes stack frame, ")) && strtoul(rest, NULL, 10))
+  const char *function = after(line, "Function properties for "), *registers = after(line, ": Used ");
+  const char *spills = after(line, "bytes stack frame, "), *message = after(line, ": ");
+  if (function) *entry = function;
+  if (spills && strtoul(spills, NULL, 10))
     kernel_warning(
         k, NULL, "%s spills %lu bytes of registers in each thread; a smaller tile or more consumers may fit",
-        *entry, strtoul(rest, NULL, 10));
-  if ((rest = after(line, ": Used ")))
-    kernel_remark(k, NULL, "%s is launched with %lu registers a thread", *entry, strtoul(rest, NULL, 10));
+        *entry, strtoul(spills, NULL, 10));
+  if (registers)
+    kernel_remark(k, NULL, "%s is launched with %lu registers a thread", *entry,
+                  strtoul(registers, NULL, 10));
   // C75xx are the notes on serialised wgmma and ignored setmaxnreg.
   if (message &&
       (strstr(line, "(C75") || strstr(line, "Potential Performance Loss") || strstr(line, "warning :")))

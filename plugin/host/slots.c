@@ -1,17 +1,15 @@
 #include "plugin/host/slots.h"
 
+#include "passes/raise/ir.h"
 #include "runtime/plan/format.h"
 
 #include <llvm-c/Target.h>
 #include <string.h>
 
 static LLVMTypeRef type_attribute(LLVMValueRef function, unsigned parameter, const char *name) {
-  LLVMAttributeRef attribute = LLVMGetEnumAttributeAtIndex(
-      function, parameter + 1, LLVMGetEnumAttributeKindForName(name, strlen(name)));
+  LLVMAttributeRef attribute = LLVMGetEnumAttributeAtIndex(function, parameter + 1, attribute_kind(name));
   return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
 }
-
-static const char *name_of(LLVMValueRef value) { return LLVMGetValueName2(value, &(size_t){0}); }
 
 static bool fits_slot(LLVMTypeRef type) {
   switch (LLVMGetTypeKind(type)) {
@@ -44,7 +42,7 @@ static LLVMValueRef field_address(LLVMValueRef address, LLVMTypeRef type, unsign
     if (!LLVMIsAGetElementPtrInst(user) || LLVMGetGEPSourceElementType(user) != type ||
         LLVMGetNumOperands(user) != 3 || LLVMConstIntGetZExtValue(LLVMGetOperand(user, 2)) != field)
       continue;
-    if (*name_of(user) && (!best || strlen(name_of(user)) < strlen(name_of(best)))) best = user;
+    if (*value_name(user) && (!best || strlen(value_name(user)) < strlen(value_name(best)))) best = user;
   }
   return best;
 }
@@ -59,7 +57,7 @@ static void add_parts(Kernel *k, Slots *slots, Slot whole, LLVMValueRef address)
       LLVMValueRef field = field_address(address, whole.type, i);
       part.type = LLVMStructGetTypeAtIndex(whole.type, i);
       part.offset = whole.offset + LLVMOffsetOfElement(layout, whole.type, i);
-      part.name = field ? arena_printf(k->arena, "%s.%s", whole.name, name_of(field))
+      part.name = field ? arena_printf(k->arena, "%s.%s", whole.name, value_name(field))
                         : arena_printf(k->arena, "%s.%u", whole.name, i);
       add_parts(k, slots, part, field);
     }
@@ -80,7 +78,7 @@ static void add_parameter(Kernel *k, Slots *slots, unsigned index) {
   LLVMValueRef parameter = LLVMGetParam(k->function, index);
   LLVMTypeRef copied = type_attribute(k->function, index, "byval");
   Slot slot = {
-      .type = copied ? copied : LLVMTypeOf(parameter), .name = name_of(parameter), .parameter = index};
+      .type = copied ? copied : LLVMTypeOf(parameter), .name = value_name(parameter), .parameter = index};
   // Clang calls a parameter NAME.coerce where the ABI gives it another type.
   const char *suffix = strstr(slot.name, ".coerce");
   if (suffix)
@@ -146,8 +144,7 @@ static LLVMValueRef join_argument(Kernel *k, Slots slots, const LLVMValueRef *va
   LLVMTypeRef copied = type_attribute(k->function, index, "byval");
   LLVMTypeRef type = copied ? copied : LLVMTypeOf(LLVMGetParam(k->function, index));
   LLVMValueRef whole = LLVMBuildAlloca(k->builder, type, "");
-  LLVMAttributeRef alignment = LLVMGetEnumAttributeAtIndex(
-      k->function, index + 1, LLVMGetEnumAttributeKindForName("align", strlen("align")));
+  LLVMAttributeRef alignment = LLVMGetEnumAttributeAtIndex(k->function, index + 1, attribute_kind("align"));
   if (alignment) LLVMSetAlignment(whole, LLVMGetEnumAttributeValue(alignment));
   for (unsigned i = 0; i < slots.count; i++)
     if (slots.items[i].parameter == index)

@@ -17,6 +17,7 @@ static Flag cluster("tawa-cluster", cl::desc("Default for cluster(n)"));
 static Flag persistent("tawa-persistent", cl::desc("Default for persistent(0 or 1)"));
 
 static ClauseDefault default_of(const char *clause, const Flag &flag) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the name is a literal
   return {clause, flag.ArgStr.data(), flag.c_str()};
 }
 

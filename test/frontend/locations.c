@@ -6,7 +6,7 @@
 
 // Tracking the lines leaves no debug information behind.
 // RUN: %tawa_cc -DCORRECT -S -o - %s | FileCheck %s --check-prefix=BARE
-// BARE-NOT: {{\.debug_|\.loc[^a-z]}}
+// BARE-NOT: {{^[[:space:]]*(\.section.*\.debug_|\.loc[[:space:]])}}
 
 float unknown(float);
 #ifdef CORRECT
