@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A hundred times what attention takes; reached in about a second.
+// Far above what a kernel of a real model takes, and reached in a second or two.
 enum { MAX_WORK = 4000000, MAX_NODES = 500000 };
 
 Graph *graph_create(Arena *arena, LLVMModuleRef module) {

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-enum { MAX_CASES = 400, MAX_SPLITS = 63, MAX_PRODUCT_ROWS = 120, LARGE = 1 << 30 };
+// A proof that takes more than its share of the graph's work is given up.
+enum { MAX_WORK = 20000, MAX_SPLITS = 63, MAX_PRODUCT_ROWS = 120, LARGE = 1 << 30 };
 
 typedef struct Literal {
   Expr *condition;
@@ -21,7 +22,8 @@ typedef struct Prover {
   LIST(Literal) literals, clauses;
   ExprList monomials;
   Inequality *rows;
-  unsigned row_count, cases;
+  unsigned row_count;
+  uint64_t deadline;
 } Prover;
 
 // ---- What the atoms mean
@@ -299,7 +301,7 @@ static bool assume(Prover *p, Expr *condition, uint64_t because, uint64_t *reaso
 }
 
 static bool refute(Prover *p, unsigned split, uint64_t *reasons) {
-  if (++p->cases > MAX_CASES) return false;
+  if (++p->g->work > p->deadline) return false;
   if (refute_rows(p, reasons)) return true;
   if (split == p->clauses.count || split == MAX_SPLITS) return refute_with_products(p, reasons);
   Literal clause = p->clauses.items[split];
@@ -321,7 +323,7 @@ static bool refute(Prover *p, unsigned split, uint64_t *reasons) {
 }
 
 static bool prove(Graph *g, Expr *given, Expr *claim) {
-  Prover p = {g, .scratch = arena_create()};
+  Prover p = {g, .scratch = arena_create(), .deadline = g->work + MAX_WORK};
   p.rows = ARENA_NEW(p.scratch, Inequality, LINEAR_MAX_ROWS);
   add_axiom(&p, expr_not(g, claim));
   add_axiom(&p, given);

@@ -73,12 +73,22 @@ static Expr *index_binary(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b) {
   }
 }
 
+// Clang moves a sign onto a factor when it contracts, so signs are moved outwards to where they meet.
+static Expr *lift_sign(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b) {
+  if (expr_is_op(a, LLVMFNeg) && !expr_is_op(b, LLVMFNeg) && is_commutative(opcode))
+    return lift_sign(g, opcode, b, a);
+  if (!expr_is_op(b, LLVMFNeg)) return NULL;
+  if (opcode == LLVMFMul) return expr_unary(g, LLVMFNeg, expr_binary(g, opcode, a, b->operands[0]), a->type);
+  if (opcode != LLVMFAdd && opcode != LLVMFSub) return NULL;
+  return expr_binary(g, opcode == LLVMFAdd ? LLVMFSub : LLVMFAdd, a, b->operands[0]);
+}
+
 Expr *expr_binary(Graph *g, LLVMOpcode opcode, Expr *a, Expr *b) {
   if (is_commutative(opcode) && expr_order(a, b) > 0) return expr_binary(g, opcode, b, a);
   if (a->type == g->boolean && opcode == LLVMAnd) return expr_and(g, a, b);
   if (a->type == g->boolean && opcode == LLVMOr) return expr_or(g, a, b);
   if (opcode == LLVMXor && expr_is_true(b)) return expr_not(g, a);
-  Expr *simpler = a->type == g->index ? index_binary(g, opcode, a, b) : apply_identity(opcode, a, b);
+  Expr *simpler = a->type == g->index ? index_binary(g, opcode, a, b) : lift_sign(g, opcode, a, b);
   if (!simpler) simpler = apply_identity(opcode, a, b);
   if (simpler) return simpler;
   return fold_constants(

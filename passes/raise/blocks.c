@@ -89,8 +89,9 @@ Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position)
   Graph *g = r->g;
   Expr *variable = store.variables.items[position], *zero = index_constant(g, 0);
   if (!expr_is_zero(variable->lo) || has_loaded_shape(&store, position)) return store;
-  Expr *divisor = largest_divisor(r, store.value, variable, true,
-                                  largest_divisor(r, store.offset, variable, false, NULL));
+  Expr *divisor = largest_divisor(r, store.offset, variable, false, NULL);
+  divisor = largest_divisor(r, store.value, variable, true,
+                            largest_divisor(r, store.guard, variable, true, divisor));
   if (!divisor ||
       !require(r, expr_and(g, facts, store_domain(r, &store)), index_less(g, zero, divisor), ANY_LOOPS,
                arena_printf(r->arena, "the divisor %s must be positive", expr_text(g, divisor))))

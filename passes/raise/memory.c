@@ -63,6 +63,25 @@ static Expr *untraceable(Raiser *r, const Write *write, Expr *load, Expr *given)
       name);
 }
 
+// One loop over M * N elements runs if both are negative, where a loop over each does not. A launch condition
+// rules that out. Returns `given` with what then follows.
+static Expr *with_natural_sizes(Raiser *r, const Store *store, Expr *given) {
+  Graph *g = r->g;
+  Expr *zero = index_constant(g, 0), *natural = expr_bool(g, true), *positive = natural;
+  LIST_EACH (variable, store->variables) {
+    Expr *extent = index_sub(g, variable->hi, variable->lo);
+    if (!expr_is_known_at_launch(extent)) return given;
+    natural = expr_and(g, natural, index_at_most(g, zero, extent));
+    positive = expr_and(g, positive, index_less(g, zero, extent));
+  }
+  if (store->variables.count < 2 || range_proves(g, given, positive) ||
+      !range_proves(g, expr_and(g, given, natural), positive))
+    return given;
+  const char *text = arena_printf(r->arena, "the sizes of %s must not be negative: %s",
+                                  array_of(r, store->array)->name, expr_text(g, natural));
+  return require(r, given, natural, ANY_LOOPS, text) ? expr_and(g, given, positive) : given;
+}
+
 // Through the first `count` writes of the scope, and then those of the scopes around it.
 static Expr *read_before(Raiser *r, Scope *scope, unsigned count, Expr *facts, Expr *load) {
   Graph *g = r->g;
@@ -74,6 +93,8 @@ static Expr *read_before(Raiser *r, Scope *scope, unsigned count, Expr *facts, E
     const Store *store = &write->store;
     if (store->array != array->base) continue;
     if (write->is_lost) return untraceable(r, write, load, given);
+    facts = with_natural_sizes(r, store, facts);
+    given = expr_and(g, given, facts);
     if (size_of(r, load->type) != size_of(r, store->value->type)) {
       Expr *meets = overlap(r, store, offset, load->type, given);
       if (meets && range_proves(g, given, expr_not(g, meets))) continue;
@@ -107,26 +128,6 @@ static bool has_room(Raiser *r, const Store *outer, const Store *inner, Expr *fa
   return locate(r, outer, inner->offset, given, hit) && range_proves(r->g, given, hit->within);
 }
 
-// A memset of M * N elements does write if both are negative, where loops over them do not.
-static bool has_room_unless_sizes_are_negative(Raiser *r, const Store *outer, const Store *inner, Expr *facts,
-                                               Hit *hit) {
-  Graph *g = r->g;
-  Expr *zero = index_constant(g, 0), *natural = expr_bool(g, true), *positive = natural;
-  LIST_EACH (variable, outer->variables) {
-    Expr *extent = index_sub(g, variable->hi, variable->lo);
-    if (!expr_is_known_at_launch(extent)) return false;
-    natural = expr_and(g, natural, index_at_most(g, zero, extent));
-    positive = expr_and(g, positive, index_less(g, zero, extent));
-  }
-  Expr *given = expr_and(g, facts, store_domain(r, inner));
-  return outer->variables.count > inner->variables.count &&
-         range_proves(g, expr_and(g, given, natural), positive) &&
-         has_room(r, outer, inner, expr_and(g, facts, positive), hit) &&
-         require(r, given, natural, ANY_LOOPS,
-                 arena_printf(r->arena, "the sizes of %s must not be negative: %s",
-                              array_of(r, outer->array)->name, expr_text(g, natural)));
-}
-
 // Takes an older write into a new one that covers it, or that runs over the same elements under another
 // guard.
 static bool absorb(Raiser *r, Scope *scope, const Write *old, Write *write) {
@@ -137,11 +138,10 @@ static bool absorb(Raiser *r, Scope *scope, const Write *old, Write *write) {
       size_of(r, old->store.value->type) != size_of(r, store->value->type))
     return false;
   Expr *facts = scope->facts;
-  bool by_sizes = !has_room(r, store, &old->store, facts, &in_new);
-  if (by_sizes && !has_room_unless_sizes_are_negative(r, store, &old->store, facts, &in_new)) return false;
+  Expr *old_points = with_natural_sizes(r, store, expr_and(g, facts, store_domain(r, &old->store)));
+  if (!has_room(r, store, &old->store, old_points, &in_new)) return false;
   Expr *ranges = expr_and(g, facts, store_ranges(r, store));
-  bool covers = (by_sizes && expr_is_true(store->guard)) ||
-                range_proves(g, expr_and(g, facts, store_domain(r, &old->store)), in_new.written);
+  bool covers = range_proves(g, old_points, in_new.written);
   if (covers && !write->only_if_changed) return true;
   Store both = *store;
   both.guard = expr_bool(g, true);

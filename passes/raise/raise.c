@@ -37,8 +37,8 @@ bool raiser_may_go_on(Raiser *r, Expr *latest) {
                  MAX_DEPTH);
   else if (graph_is_exhausted(r->g))
     kernel_error(r->k, r->source,
-                 "the kernel's formula grows too large here, as temporaries are expanded at each use; split "
-                 "it into several kernels");
+                 "the kernel's formula grows too large here, from a long chain of temporaries or from "
+                 "intricate indices; split it into several kernels");
   return !r->k->failed;
 }
 

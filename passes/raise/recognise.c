@@ -27,9 +27,10 @@ Expr *convert(Raiser *r, Expr *e, LLVMTypeRef type) {
 }
 
 static bool is_product_of_halves(Expr *e) {
+  if (expr_is_op(e, LLVMFNeg)) e = e->operands[0];
   if (!expr_is_op(e, LLVMFMul)) return false;
   for (unsigned i = 0; i < 2; i++) {
-    Expr *factor = expr_is_op(e->operands[i], LLVMFNeg) ? e->operands[i]->operands[0] : e->operands[i];
+    Expr *factor = e->operands[i];
     if (float_width((expr_is_op(factor, LLVMFPExt) ? factor->operands[0] : factor)->type) != 16) return false;
   }
   return true;

@@ -232,7 +232,10 @@ Summary *summarise_loop(Raiser *r, Loop *loop) {
     raiser_set_source(r, write.store.source);
     if (footprint.kind == FOOTPRINT_MOVES) write = sum_up_moving(s, write);
     if (footprint.kind == FOOTPRINT_STAYS) write = sum_up_staying(s, &footprint);
-    LIST_PUSH(r->arena, s->writes, write);
+    if (footprint.kind != FOOTPRINT_LOST) LIST_PUSH(r->arena, s->writes, write);
   }
+  // Any of the others may be undone by one of these in a later iteration.
+  LIST_EACH (footprint, s->footprints)
+    if (footprint.kind == FOOTPRINT_LOST) LIST_PUSH(r->arena, s->writes, footprint.write);
   return s;
 }

@@ -63,12 +63,18 @@ static Store with_blocks_merged(const Reduction *c, Store points) {
   Raiser *r = c->r;
   Expr *inner = expr_is_op(points.value, LLVMFPExt) ? points.value->operands[0] : points.value;
   if (inner->kind != EXPR_REDUCE || inner->reducer != c->reducer) return points;
-  Store nest = with_outer_variable(r, (Store){.guard = points.guard, .value = inner->operands[REDUCE_TERM]},
-                                   inner->operands[LOOP_VARIABLE]);
-  nest = with_outer_variable(r, with_fresh_variables(r, nest), points.variables.items[0]);
-  nest = merge_blocks(r, c->facts, nest);
-  nest.value = convert(r, nest.value, points.value->type);
-  return nest.variables.count == 1 ? nest : points;
+  Store nest = {.guard = points.guard, .value = inner->operands[REDUCE_TERM]};
+  nest = with_fresh_variables(r, with_outer_variable(r, nest, inner->operands[LOOP_VARIABLE]));
+  Expr *outer = points.variables.items[0], *own = nest.variables.items[0];
+  Store merged = merge_blocks(r, c->facts, with_outer_variable(r, nest, outer));
+  // The lanes of a vector of partial sums are added up last, so there the blocks are the inner loop.
+  if (merged.variables.count > 1 && !expr_depends_on(own->lo, outer) && !expr_depends_on(own->hi, outer) &&
+      !own->hi->reads_memory) {
+    nest.variables = points.variables;
+    merged = merge_blocks(r, c->facts, with_outer_variable(r, nest, own));
+  }
+  merged.value = convert(r, merged.value, points.value->type);
+  return merged.variables.count == 1 ? merged : points;
 }
 
 Expr *build_reduction(Raiser *r, Expr *facts, Reducer reducer, Expr *variable, Expr *term) {

@@ -55,10 +55,7 @@ Expr *tidy(Raiser *r, Expr *facts, Expr *e) {
 
 // A double that was a float or less, as a float. Else null.
 static Expr *as_float(Raiser *r, Expr *e) {
-  LLVMTypeRef type = LLVMFloatTypeInContext(r->k->context);
-  if (expr_is_op(e, LLVMFPExt)) return convert(r, e->operands[0], type);
-  Expr *x = expr_is_op(e, LLVMFNeg) ? as_float(r, e->operands[0]) : NULL;
-  return x ? expr_unary(r->g, LLVMFNeg, x, type) : NULL;
+  return expr_is_op(e, LLVMFPExt) ? convert(r, e->operands[0], LLVMFloatTypeInContext(r->k->context)) : NULL;
 }
 
 // A sum of squares stays double: that is how a variance is kept from cancelling.
@@ -67,6 +64,10 @@ static Expr *product_as_float(Raiser *r, Expr *e) {
   if (e->kind == EXPR_SELECT && expr_is_zero(e->operands[SELECT_OTHERWISE])) {
     Expr *then = product_as_float(r, e->operands[SELECT_THEN]);
     return then ? expr_select(g, e->operands[SELECT_CONDITION], then, expr_zero(g, then->type)) : NULL;
+  }
+  if (expr_is_op(e, LLVMFNeg)) {
+    Expr *product = product_as_float(r, e->operands[0]);
+    return product ? expr_unary(g, LLVMFNeg, product, product->type) : NULL;
   }
   Expr *product = expr_is_op(e, LLVMFPExt) ? e->operands[0] : e;
   if (!expr_is_op(product, LLVMFMul) || product->operands[0] == product->operands[1]) return NULL;

@@ -140,3 +140,12 @@ KERNEL(whole_sums) {
   FOR(i, M) FOR(j, N) FOR(k, 2) C[0] += A[(i * N + j) * 2 + k];
   FOR(i, M) FOR(j, i + 1) C[1] += A[i * M + j];
 }
+KERNEL(lanes) {
+  FOR(i, M) {
+    float lanes[4] = {0}, total = 0;
+    for (int k = 0; k < K; k += 4) FOR(l, 4) lanes[l] -= A[i * K + k + l] * -B[k + l];
+    FOR(l, flag + 1) total += lanes[l];
+    FOR(l, 4) D[i] += lanes[l];
+    C[i] = total;
+  }
+}

@@ -221,3 +221,8 @@ KERNEL(groups_fall_on_one_element) {
     D[i % 3] = B[i];
   }
 }
+KERNEL(flat_epilogue) {
+  FOR(i, M) FOR(j, N) C[i * N + j] = B[j];
+  FOR(i, M) FOR(k, K) FOR(j, N) C[i * N + j] += A[i * K + k] * B[k * N + j];
+  FOR(n, M * N) if (C[n] < 0) C[n] = 0;
+}

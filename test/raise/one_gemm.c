@@ -6,8 +6,8 @@
 // RUN: %front -O1 -fwrapv -ffp-contract=off %s | %raise | %{count} | FileCheck %s
 
 // CHECK-NOT:  {{[^ ]}}
-// CHECK:      18 C[i0*N + i1] = sum(k0 in [0, K), float(A[i0*K + k0]) * float(B[k0*N + i1])){{$}}
-// CHECK-NEXT: 18 store i0 in [0, M), i1 in [0, N){{$}}
+// CHECK:      19 C[i0*N + i1] = sum(k0 in [0, K), float(A[i0*K + k0]) * float(B[k0*N + i1])){{$}}
+// CHECK-NEXT: 19 store i0 in [0, M), i1 in [0, N){{$}}
 // CHECK-NOT:  {{.}}
 #include <math.h>
 #include <stddef.h>
@@ -214,4 +214,10 @@ GEMM(int, blocks_of_any_size) {
     FOR(k, K) sum += TERM(i, j, k);
     C[i * N + j] = sum;
   }
+}
+
+GEMM(int, flat_copy_out) {
+  float whole[M * N];
+  FOR(i, M) FOR(j, N) whole[i * N + j] = dot(K, &A[i * K], 1, &B[j], N);
+  FOR(n, M * N) C[n] = whole[n];
 }

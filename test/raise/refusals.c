@@ -45,6 +45,17 @@ void scatter(int n, const int *to, float *y) {
 }
 
 #pragma tawa kernel
+void scatter_into_temporary(int n, const int *to, float *y) {
+  float t[64];
+  FOR(i, n) {
+    // CHECK: refusals.c:[[@LINE+1]]:{{[0-9]+}}: error: this store to a local array goes through a loaded index
+    t[to[i]] = 1;
+    t[i] = 2;
+  }
+  FOR(i, n) y[i] = t[i];
+}
+
+#pragma tawa kernel
 void loaded_windows(int n, const int *at, float *y) {
   FOR(i, n)
   // CHECK: refusals.c:[[@LINE+1]]:{{[0-9]+}}: error: this store to 'y' goes through a loaded index

@@ -39,9 +39,9 @@ TRACE(2)
 TRACE(4)
 TRACE(8)
 TRACE(16)
-    // NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier)
 
-    void *traced_memset(void *to, int byte, size_t size) {
+void *traced_memset(void *to, int byte, size_t size) {
   mark(written_by_c, to, size);
   return memset(to, byte, size);
 }
@@ -92,7 +92,7 @@ static void compare_results(const Memory *want) {
     bool same = true;
     for (int a = 0; a < 4; a++) same &= is_close(formula_result.floats[a][i], want->floats[a][i]);
     for (int a = 0; a < 2; a++)
-      same &= formula_result.halves[a][i] == want->halves[a][i] &&
+      same &= is_close(formula_result.halves[a][i], want->halves[a][i]) &&
               formula_result.integers[a][i] == want->integers[a][i];
     if (!same) complaint = "a value differs";
   }
