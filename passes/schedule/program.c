@@ -1,15 +1,7 @@
 // Builds a step as a tile program: a grid of tiles, a loop along each sum, and an epilogue for each store.
-#include "passes/schedule/outline.h"
-#include "passes/schedule/tiling.h"
+#include "passes/schedule/program.h"
 
-typedef struct Program {
-  Kernel *k;
-  Graph *g;
-  const Tiling *tiling;
-  Extent extent;
-} Program;
-
-static Side side_from(Scope *scope, Expr *variable, unsigned length, LLVMValueRef first) {
+Side side_from(Scope *scope, Expr *variable, unsigned length, LLVMValueRef first) {
   Kernel *k = scope->k;
   LLVMValueRef left = ir_min(k, ir_sub(k, scalar_value(scope, variable->hi), first), ir_i64(k, length));
   return (Side){variable, length, first, ir_plus(k, ir_resize(k, left, 32), -1)};
@@ -52,7 +44,7 @@ static Values open_window(Scope *scope, const Window *window, Extent extent) {
   return access;
 }
 
-static LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma) {
+LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma) {
   Kernel *k = scope->k;
   Window window;
   LLVMValueRef tile = NULL;
@@ -69,8 +61,7 @@ static LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tm
   return tile;
 }
 
-// Whether the factor lies in shared memory with the sum along its rows.
-static bool is_sum_contiguous(const Program *p, Expr *factor, Side own, Side sum) {
+bool is_sum_contiguous(const Program *p, Expr *factor, Side own, Side sum) {
   return storage_order(p->g, factor, (Plane){own.variable, sum.variable}).column == sum.variable;
 }
 
@@ -100,9 +91,7 @@ static Loop loop_over(Scope *scope, Expr *variable, unsigned step, const char *n
   return ir_loop(scope->k, lo, hi, ir_i64(scope->k, step), name);
 }
 
-// Adds products over one variable to `sums`, in one loop, so that they share the factors that they have in
-// common.
-static void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRef *sums) {
+void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRef *sums) {
   Expr *variable = products.items[0]->operands[LOOP_VARIABLE];
   locate_at(p->k, products.items[0]->source);
   // TMA needs that anyway, and knowing it spares each tile the clearing of its accumulators.

@@ -1,0 +1,23 @@
+// The parts of a tile program that its builders share.
+#ifndef TAWA_SCHEDULE_PROGRAM_H
+#define TAWA_SCHEDULE_PROGRAM_H
+
+#include "passes/schedule/outline.h"
+#include "passes/schedule/tiling.h"
+
+typedef struct Program {
+  Kernel *k;
+  Graph *g;
+  const Tiling *tiling;
+  Extent extent;
+} Program;
+
+Side side_from(Scope *scope, Expr *variable, unsigned length, LLVMValueRef first);
+// Builds a load where it is allowed and `e` has a window, else a gather.
+LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma);
+// Whether the factor lies in shared memory with the sum along its rows.
+bool is_sum_contiguous(const Program *p, Expr *factor, Side own, Side sum);
+// Adds products over one variable to `sums`, in one loop, so that they share their common factors.
+void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRef *sums);
+
+#endif
