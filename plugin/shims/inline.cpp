@@ -20,10 +20,10 @@ template <typename Callable> static void drop_attributes(Callable &callable) {
   for (unsigned i = 0; i < callable.arg_size(); i++) callable.removeParamAttrs(i, mask);
 }
 
-void drop_assumptions(LLVMValueRef wrapped) {
-  Function &function = *unwrap<Function>(wrapped);
-  drop_attributes(function);
-  for (Instruction &instruction : instructions(function)) {
+void drop_assumptions(LLVMValueRef function) {
+  Function &body = *unwrap<Function>(function);
+  drop_attributes(body);
+  for (Instruction &instruction : instructions(body)) {
     if (isa<FPMathOperator>(instruction)) instruction.copyFastMathFlags(FastMathFlags());
     auto *call = dyn_cast<CallBase>(&instruction);
     if (call) drop_attributes(*call);
