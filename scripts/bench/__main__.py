@@ -1,4 +1,4 @@
-"""Times Tawa's kernels beside cuBLAS and Triton. docs/benchmark.md has the method."""
+"""Times Tawa's kernels beside cuBLAS, cuDNN and Triton. docs/benchmark.md has the method."""
 
 import argparse
 import re
@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 import libraries
-from suites import MAIN_SUITES, PEERS, STATES, SUITES, Shape
+from meeting import Meeting
+from suites import MAIN_SUITES, PEERS, STATES, SUITES, Options, Shape
 
 
 def one_of(choices: Collection[str]) -> Callable[[str], str]:
@@ -30,17 +31,14 @@ def positive(text: str) -> int:
 
 
 def shape(text: str) -> Shape:
-    sizes = text.split("x")
-    if len(sizes) != len(Shape._fields):
-        raise argparse.ArgumentTypeError(f"'{text}' is not MxNxK")
-    return Shape(*map(positive, sizes))
+    return tuple(map(positive, text.split("x")))
 
 
-def contender(text: str) -> tuple[str, list[str]]:
+def contender(text: str) -> tuple[str, Options]:
     name, _, options = text.partition(":")
-    if not re.fullmatch(r"[\w-]+", name) or name in (libraries.DEFAULT, *PEERS) or not options.split():
+    if not re.fullmatch(r"[\w-]+:(\s*[\w-]+=\S+)+\s*", text) or name in (libraries.DEFAULT, *PEERS):
         raise argparse.ArgumentTypeError(f"'{text}' is not a new name and options, as in 'ring3:depth=3'")
-    return name, options.split()
+    return name, dict(option.split("=", 1) for option in options.split())
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -72,13 +70,13 @@ def parse_arguments() -> argparse.Namespace:
         help="also compile with -mllvm -tawa-OPTION=VALUE; may be repeated",
     )
     run.add_argument("--sizes", type=list_of(shape), metavar="MxNxK,...", help="in place of each suite's own")
-    run.add_argument("--k", type=list_of(positive), metavar="K,...", help="in place of the sizes' own K")
+    run.add_argument("--k", type=list_of(positive), metavar="K,...", help="in place of the last size")
     run.add_argument("--states", type=list_of(one_of(STATES)), default=STATES, metavar=",".join(STATES))
     run.add_argument("--peers", type=list_of(one_of(PEERS)), default=PEERS, metavar=",".join(PEERS))
     run.add_argument(
         "--contenders", type=list_of(str), metavar="NAME,...", help="by default all that were built"
     )
-    run.add_argument("--rounds", type=positive, default=5)
+    run.add_argument("--rounds", type=positive, default=3)
     run.add_argument("--out", type=Path, help="where results.csv and results.json go; by default the folder")
     return parser.parse_args()
 
@@ -86,12 +84,9 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> bool:
     arguments = parse_arguments()
     if arguments.step == "build":
-        contenders = {libraries.DEFAULT: [], **dict(arguments.contender)}
+        contenders = {libraries.DEFAULT: {}, **dict(arguments.contender)}
         return libraries.build(arguments.folder, arguments.lib, arguments.suites, contenders)
-    kernels = libraries.Kernels(arguments.folder, arguments.suites, arguments.contenders)
-    import race  # the machine that builds need not have PyTorch
-
-    return race.run(kernels, arguments)
+    return Meeting(arguments).run()
 
 
 if __name__ == "__main__":

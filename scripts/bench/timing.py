@@ -17,12 +17,12 @@ BURST_MS, SETTLE_MS, MOST_CALLS = 5, 150, 500
 class Burst:
     """A graph of back-to-back calls."""
 
-    def __init__(self, call: Callable[[], object], calls: int) -> None:
+    def __init__(self, call: Callable[[], torch.Tensor], calls: int) -> None:
         self.calls = calls
         self.graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(self.graph):
             for _ in range(calls):
-                call()
+                self.output = call()
         self.time()  # the first replay uploads the graph
         self.rough_ms = self.time()
 
@@ -45,7 +45,7 @@ class Burst:
         return self.time(replays, replays)
 
 
-def capture(call: Callable[[], object]) -> Burst:
+def capture(call: Callable[[], torch.Tensor]) -> Burst:
     call()  # loads modules and compiles, outside any capture
     torch.cuda.synchronize()
     return Burst(call, max(1, min(MOST_CALLS, round(BURST_MS / Burst(call, 1).rough_ms))))

@@ -47,7 +47,7 @@ def describe(view: torch.Tensor, box: list[int]) -> tuple[TensorDescriptor, bool
     return TensorDescriptor.from_tensor(view.T, box[::-1]), True
 
 
-def multiply(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> None:
+def multiply(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> torch.Tensor:
     left, turn_a = describe(a, [TILE_M, TILE_K])
     right, turn_b = describe(b, [TILE_K, TILE_N])
     result, _ = describe(c, [TILE_M, TILE_N])
@@ -55,3 +55,4 @@ def multiply(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> None:
     programs = torch.cuda.get_device_properties(c.device).multi_processor_count
     constants = turn_a, turn_b, TILE_M, TILE_N, TILE_K, BAND, programs
     persistent_gemm[(programs,)](left, right, result, *tiles, *constants, num_warps=8, num_stages=3)
+    return c

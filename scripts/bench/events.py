@@ -1,0 +1,42 @@
+"""What the racing process is given, and what it tells the one that watches it."""
+
+from dataclasses import dataclass
+
+from report import Result
+from suites import Shape
+
+
+@dataclass
+class Heat:
+    suite: str
+    shape: Shape
+    entrants: list[str]
+
+
+@dataclass
+class Machine:
+    parts: dict[str, str]
+
+
+@dataclass
+class Trying:
+    name: str | None  # who is to blame if nothing more is heard
+
+
+@dataclass
+class Failed:
+    name: str
+    why: str
+
+
+@dataclass
+class Finished:
+    results: list[Result]
+
+
+@dataclass
+class Stopped:
+    why: str
+
+
+Event = Machine | Trying | Failed | Finished | Stopped
