@@ -13,11 +13,16 @@
 #define PRAGMA_ATTRIBUTE "tawa-pragma"
 #define NAME_ATTRIBUTE "tawa-name"
 
+typedef enum Switch { SWITCH_UNSET, SWITCH_OFF, SWITCH_ON } Switch;
+
 // A field that is zero was not given, and is the compiler's to choose.
 typedef struct Clauses {
   unsigned tile_m, tile_n, tile_k;
   unsigned depth, mma_depth, consumers, cluster;
   bool transient; // persistent(0)
+  bool unspecialized; // specialize(0)
+  bool no_overlap;    // overlap(0)
+  Switch pingpong;
 } Clauses;
 
 typedef struct Kernel {

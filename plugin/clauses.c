@@ -12,7 +12,18 @@ typedef struct Range {
   unsigned least, most, step;
 } Range;
 
-typedef enum ClauseKind { TILE, DEPTH, MMA_DEPTH, CONSUMERS, CLUSTER, PERSISTENT, CLAUSE_KINDS } ClauseKind;
+typedef enum ClauseKind {
+  TILE,
+  DEPTH,
+  MMA_DEPTH,
+  CONSUMERS,
+  CLUSTER,
+  PERSISTENT,
+  SPECIALIZE,
+  OVERLAP,
+  PINGPONG,
+  CLAUSE_KINDS
+} ClauseKind;
 
 static const struct {
   const char *name, *example;
@@ -28,13 +39,18 @@ static const struct {
     [CONSUMERS] = {"consumers", "2", 1, {{"consumers", 1, 3, 1}}},
     [CLUSTER] = {"cluster", "2", 1, {{"cluster", 1, 4, 1}}},
     [PERSISTENT] = {"persistent", "0", 1, {{"persistent", 0, 1, 1}}},
+    [SPECIALIZE] = {"specialize", "0", 1, {{"specialize", 0, 1, 1}}},
+    [OVERLAP] = {"overlap", "0", 1, {{"overlap", 0, 1, 1}}},
+    [PINGPONG] = {"pingpong", "0", 1, {{"pingpong", 0, 1, 1}}},
 };
 
 static const struct {
   const char *name, *choices;
   unsigned allowed;
 } directives[] = {
-    [DIRECTIVE_KERNEL] = {"kernel", "tile, depth, mma_depth, consumers, cluster and persistent", ~0U},
+    [DIRECTIVE_KERNEL] =
+        {"kernel", "tile, depth, mma_depth, consumers, cluster, persistent, specialize, overlap and pingpong",
+         ~0U},
     [DIRECTIVE_GRID] = {"grid", "no clauses", 0},
     [DIRECTIVE_PIPELINE] = {"pipeline", "depth and mma_depth", 1U << DEPTH | 1U << MMA_DEPTH},
 };
@@ -165,6 +181,9 @@ static void parse_values(Parser *p, ClauseKind kind, Clauses *clauses) {
   case MMA_DEPTH: clauses->mma_depth = values[0]; break;
   case CONSUMERS: clauses->consumers = values[0]; break;
   case CLUSTER: clauses->cluster = values[0]; break;
+  case SPECIALIZE: clauses->unspecialized = !values[0]; break;
+  case OVERLAP: clauses->no_overlap = !values[0]; break;
+  case PINGPONG: clauses->pingpong = values[0] ? SWITCH_ON : SWITCH_OFF; break;
   default: clauses->transient = !values[0]; break;
   }
 }

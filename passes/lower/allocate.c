@@ -64,6 +64,12 @@ static void allocate_registers(Kernel *k, unsigned consumers) {
         needed, consumers, limit, consumers == 1 ? ", or more consumers" : "");
     return;
   }
+  if (!producer_count(k)) {
+    // Loads in flight have what the tiles leave.
+    ir_set_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE, limit);
+    ir_set_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE, limit - needed);
+    return;
+  }
   // A producer that gathers holds its loads in registers, so it gets all that the consumers can spare.
   unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) ? MAP_REGISTERS : 0;
   unsigned wanted = op_find(k, OP_GATHER) ? needed + spare : limit, registers = entry_registers(consumers);
@@ -98,17 +104,21 @@ static const char *describe_rings(Kernel *k, Values arefs) {
   return text;
 }
 
+static const char *describe_registers(Kernel *k) {
+  if (!producer_count(k)) return "no producer, by specialize(0)";
+  return arena_printf(k->arena, "%u registers a producer thread, %u a consumer thread",
+                      ir_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE),
+                      ir_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE));
+}
+
 static void describe(Kernel *k, Values arefs, unsigned consumers) {
   LLVMValueRef cluster = op_find(k, OP_CLUSTER);
   kernel_remark(
-      k, NULL,
-      "variant %u: %s consumers(%u) cluster(%u) persistent(%d)%s; %u KiB of shared memory; %u registers "
-      "a producer thread, %u a consumer thread",
+      k, NULL, "variant %u: %s consumers(%u) cluster(%u) persistent(%d)%s; %u KiB of shared memory; %s",
       ir_number_attribute(k, k->function, VARIANT_ATTRIBUTE), describe_tile(k), consumers,
       cluster ? ir_constant_operand(cluster, 1) : 1, op_find(k, OP_LAUNCHED) != NULL,
       describe_rings(k, arefs), kibibytes(ir_number_attribute(k, k->function, SHARED_BYTES_ATTRIBUTE)),
-      ir_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE),
-      ir_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE));
+      describe_registers(k));
 }
 
 bool allocate(Kernel *k) {

@@ -52,7 +52,7 @@ static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
                .depth = aref_depth(aref),
                .slots = ir_number_attribute(k, aref, SLOTS_ATTRIBUTE),
                .barriers = ir_number_attribute(k, aref, BARRIERS_ATTRIBUTE),
-               .lone_producer = !op_find(k, OP_GATHER),
+               .lone_producer = producer_count(k) && !op_find(k, OP_GATHER),
                .put = new_cursor(k, 1), // every slot starts empty
                .get = new_cursor(k, 0),
                .release = new_cursor(k, 0),
@@ -109,7 +109,7 @@ static void initialise(Kernel *k, const Ring *ring) {
       ir_times(k, blocks_sharing(k, ring), consumer_count(k) * GROUP_THREADS / threads_a_release(ring));
   for (unsigned slot = 0; slot < ring->depth; slot++) {
     ptx_mbarrier_init(k, full_barrier(k, ring, ir_i32(k, slot)),
-                      ir_i32(k, ring->gathered ? GROUP_THREADS : 1));
+                      ir_i32(k, ring->gathered ? loader_count(k) * GROUP_THREADS : 1));
     ptx_mbarrier_init(k, empty_barrier(k, ring, ir_i32(k, slot)), releases);
   }
 }
@@ -152,6 +152,7 @@ static void lower_put(Kernel *k, const Ring *ring, LLVMValueRef put) {
     ptx_mbarrier_arrive(k, full);
   }
   ir_end_if(k, takes_part);
+  if (!producer_count(k)) ptx_warp_sync(k); // wgmma needs the whole warp again
   LLVMInstructionEraseFromParent(put);
   ir_erase_all(tiles);
 }
@@ -218,7 +219,7 @@ static void lower_ring(Kernel *k, const Ring *ring, const Protocol *protocol) {
   LIST_EACH (get, ring->gets) lower_get(k, ring, get);
   LIST_EACH (consumed, ring->releases)
     lower_consumed(k, ring, consumed, map_get(&protocol->borrowed, consumed));
-  Values exits = ring->multicast ? role_exits(k, OP_PRODUCER) : (Values){0};
+  Values exits = ring->multicast ? role_exits(k, producer_count(k) ? OP_PRODUCER : OP_CONSUMER) : (Values){0};
   LIST_EACH (exit, exits) await_last_releases(k, ring, exit);
   LLVMInstructionEraseFromParent(ring->aref);
 }
@@ -241,7 +242,7 @@ bool lower_arefs(Kernel *k) {
   LIST(Ring) rings = {0};
   LIST_EACH (aref, arefs) LIST_PUSH(k->arena, rings, describe_ring(k, aref));
 
-  ir_before(k, op_find(k, OP_IS_PRODUCER));
+  ir_before(k, op_find(k, producer_count(k) ? OP_IS_PRODUCER : OP_CONSUMER));
   Branch first = ir_if(k, is_first_thread(k));
   LIST_EACH (ring, rings) initialise(k, &ring);
   ptx_fence_mbarrier_init(k);

@@ -92,7 +92,11 @@ void fill_by_threads(Kernel *k, LLVMValueRef gather, LLVMValueRef address) {
   unsigned batch = pairs_in_flight(k, shape.rows / down);
   LLVMValueRef thread = ir_modulo(k, ptx_special(k, "tid.x"), GROUP_THREADS);
   Loop panels = ir_loop(k, ir_i32(k, 0), ir_i32(k, shape.columns), ir_i32(k, panel_columns(shape)), "panel");
-  Loop bands = ir_loop(k, ir_i32(k, 0), ir_i32(k, shape.rows), ir_i32(k, (int64_t)batch * down), "band");
+  // Where several warp groups load, they take bands in turn.
+  LLVMValueRef group = ir_modulo(k, ir_over(k, ptx_special(k, "tid.x"), GROUP_THREADS), loader_count(k));
+  int64_t band = (int64_t)batch * down;
+  Loop bands =
+      ir_loop(k, ir_times(k, group, band), ir_i32(k, shape.rows), ir_i32(k, band * loader_count(k)), "band");
   LLVMValueRef column = ir_add(k, panels.index, ir_times(k, ir_modulo(k, thread, across), 2));
   LLVMValueRef top = ir_add(k, bands.index, ir_over(k, thread, across));
   LLVMValueRef rows[MOST_PAIRS_IN_FLIGHT], pairs[MOST_PAIRS_IN_FLIGHT];

@@ -103,7 +103,7 @@ static void describe_grid(Kernel *k, Launch *launch) {
   launch->blocks = ir_mul(k, LLVMGetOperand(start, 0), launch->cluster);
   launch->resident = ir_constant_operand(start, 1);
   launch->threads = thread ? ir_constant_operand(thread, 0) : 1;
-  if (is_allocated(k)) launch->threads = GROUP_THREADS * (1 + consumer_count(k));
+  if (is_allocated(k)) launch->threads = GROUP_THREADS * (producer_count(k) + consumer_count(k));
   launch->shared_bytes = ir_number_attribute(k, k->function, SHARED_BYTES_ATTRIBUTE);
 
   Values requirements = ops_in(k, OP_REQUIRE);

@@ -23,19 +23,21 @@ static void start_role(Kernel *k, TileOp op, const char *registers_attribute, un
   ir_before(k, marker);
   ptx_comment(k, arena_printf(k->arena, "tawa.role name=%s first_warp=%u warps=%u", op_info(op)->name,
                               first_group * GROUP_WARPS, groups * GROUP_WARPS));
-  if (registers != at_entry) ptx_setmaxnreg(k, registers > at_entry, registers);
+  if (producer_count(k) && registers != at_entry) ptx_setmaxnreg(k, registers > at_entry, registers);
   LLVMInstructionEraseFromParent(marker);
 }
 
 bool lower_roles(Kernel *k) {
-  LLVMValueRef test = op_find(k, OP_IS_PRODUCER);
-  if (!test) return false;
+  if (!op_find(k, OP_CONSUMER)) return false;
   if (!ops_expect(k, is_allocated(k) && !op_find(k, OP_AREF_CREATE) && !ops_have_tiles(k), "tawa-lower-roles",
                   "after tawa-lower-arefs and tawa-lower-tiles"))
     return false;
-  ir_before(k, test);
-  ir_replace(test, ir_less(k, ptx_warp(k), ir_i32(k, GROUP_WARPS)));
-  start_role(k, OP_PRODUCER, PRODUCER_REGISTERS_ATTRIBUTE, 0, 1);
-  start_role(k, OP_CONSUMER, CONSUMER_REGISTERS_ATTRIBUTE, 1, consumer_count(k));
+  LLVMValueRef test = op_find(k, OP_IS_PRODUCER);
+  if (test) {
+    ir_before(k, test);
+    ir_replace(test, ir_less(k, ptx_warp(k), ir_i32(k, GROUP_WARPS)));
+    start_role(k, OP_PRODUCER, PRODUCER_REGISTERS_ATTRIBUTE, 0, 1);
+  }
+  start_role(k, OP_CONSUMER, CONSUMER_REGISTERS_ATTRIBUTE, producer_count(k), consumer_count(k));
   return true;
 }

@@ -9,7 +9,7 @@
 static Lowering locate_thread(Kernel *k) {
   Lowering l = {.k = k, .consumers = consumer_count(k)};
   ir_after(k, op_find(k, OP_CONSUMER));
-  l.warp = ir_plus(k, ptx_warp(k), -GROUP_WARPS);
+  l.warp = ir_plus(k, ptx_warp(k), -(int64_t)producer_count(k) * GROUP_WARPS);
   l.group_row = ir_times(k, ir_over(k, l.warp, GROUP_WARPS), kernel_rows(k) / l.consumers);
   l.warp_row = ir_add(k, l.group_row, ir_times(k, ir_modulo(k, l.warp, GROUP_WARPS), MMA_WARP_ROWS));
   return l;

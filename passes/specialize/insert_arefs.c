@@ -151,7 +151,7 @@ static void connect(Kernel *k, const Channel *channel, LLVMValueRef aref) {
 }
 
 bool insert_arefs(Kernel *k) {
-  if (!ops_have_tiles(k) || op_find(k, OP_PRODUCER)) return false;
+  if (!ops_have_tiles(k) || op_find(k, OP_CONSUMER)) return false;
   if (!ops_expect(k, is_partitioned(k), "tawa-insert-arefs", "after tawa-partition")) return false;
   ops_remove_dead(k);
   Channels channels = find_channels(k);

@@ -61,7 +61,7 @@ static bool is_scalar_effect(LLVMValueRef instruction) {
 }
 
 bool partition(Kernel *k) {
-  if (!ops_have_tiles(k) || op_find(k, OP_PRODUCER)) return false;
+  if (!ops_have_tiles(k) || op_find(k, OP_CONSUMER)) return false;
   Values all = ir_instructions(k);
   LIST_EACH (instruction, all) {
     if (!is_scalar_effect(instruction)) continue;

@@ -39,7 +39,7 @@ static bool admit(Kernel *k, ProductLoop *loop, LLVMValueRef instruction, LLVMBa
   case OP_AREF_CONSUMED: return in_latch && ir_constant_operand(instruction, 1) == 0;
   case OP_AREF_GET: return in_latch;
   case OP_NONE: return value_kind(instruction) != KIND_TILE || only_accumulates(k, instruction);
-  default: return false;
+  default: return op_info(op)->role == ROLE_PRODUCER; // under specialize(0)
   }
 }
 

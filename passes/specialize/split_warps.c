@@ -2,6 +2,7 @@
 // count. Needs:  roles from tawa-partition, and an aref on every edge between them. Leaves: an entry block
 // with what describes the launch, which branches on tawa.is_producer to a tawa.producer
 //         and a tawa.consumer marker, each followed by its role's instructions alone.
+// Under specialize(0) there is only the consumer's marker, and everything follows it.
 #include "passes/specialize/specialize.h"
 
 #include "passes/tile/budget.h"
@@ -61,13 +62,20 @@ static void mark(Kernel *k, LLVMBasicBlockRef block, TileOp marker) {
 }
 
 bool split_warps(Kernel *k) {
-  if (!ops_have_tiles(k) || op_find(k, OP_PRODUCER)) return false;
+  if (!ops_have_tiles(k) || op_find(k, OP_CONSUMER)) return false;
   if (!ops_expect(k, is_partitioned(k) && !has_bare_edge(k), "tawa-split-warps",
                   "after tawa-partition and tawa-insert-arefs"))
     return false;
   ir_set_number_attribute(k, k->function, CONSUMERS_ATTRIBUTE, consumer_count(k));
-  LLVMBasicBlockRef consumer = share_launch_operations(k), producer = clone_body(k);
+  LLVMBasicBlockRef consumer = share_launch_operations(k);
+  if (k->clauses.unspecialized) {
+    Values all = ir_instructions(k);
+    LIST_EACH (instruction, all) set_role(k, instruction, ROLE_BOTH);
+    mark(k, consumer, OP_CONSUMER);
+    return true;
+  }
 
+  LLVMBasicBlockRef producer = clone_body(k);
   LLVMValueRef old_branch = LLVMGetBasicBlockTerminator(LLVMGetEntryBasicBlock(k->function));
   ir_before(k, old_branch);
   LLVMBuildCondBr(k->builder, op_build(k, OP_IS_PRODUCER, ir_int(k, 1), NULL, 0), producer, consumer);

@@ -23,6 +23,9 @@ unsigned consumer_count(Kernel *k) {
   return recorded ? recorded : consumers_for_rows(&k->clauses, kernel_rows(k));
 }
 
+unsigned producer_count(Kernel *k) { return !k->clauses.unspecialized; }
+unsigned loader_count(Kernel *k) { return k->clauses.unspecialized ? consumer_count(k) : 1; }
+
 unsigned slot_tile_bytes(Shape shape) {
   unsigned pattern = SWIZZLE_ROWS * SWIZZLE_MAX_BYTES;
   return (shape_bytes(shape) + pattern - 1) / pattern * pattern;

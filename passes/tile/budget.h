@@ -18,6 +18,10 @@ enum {
 unsigned kernel_rows(Kernel *k);
 unsigned consumers_for_rows(const Clauses *clauses, unsigned rows);
 unsigned consumer_count(Kernel *k);
+// The warp groups before the first consumer, and those that fill the rings: the producer, or under
+// specialize(0) none and all.
+unsigned producer_count(Kernel *k);
+unsigned loader_count(Kernel *k);
 
 // The bytes that a tile takes in a slot.
 unsigned slot_tile_bytes(Shape shape);

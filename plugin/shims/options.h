@@ -12,7 +12,7 @@ typedef struct ClauseDefault {
 
 typedef struct Options {
   const char *passes, *save, *ptxas, *libdevice;
-  ClauseDefault defaults[7]; // up to a null clause
+  ClauseDefault defaults[16]; // up to a null clause
 } Options;
 
 Options options(void);

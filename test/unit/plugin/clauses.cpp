@@ -37,6 +37,15 @@ TEST(Clauses, OverridesOnlyWhatItNames) {
   EXPECT_FALSE(c.transient);
 }
 
+TEST(Clauses, TellsOffFromNotGiven) {
+  Clauses unset = parse("").clauses, off = parse("specialize(0) overlap(0) pingpong(0)").clauses;
+  Clauses on = parse("specialize(1) overlap(1) pingpong(1)", off).clauses;
+  EXPECT_EQ(std::tuple(unset.unspecialized, unset.no_overlap, unset.pingpong),
+            std::tuple(false, false, SWITCH_UNSET));
+  EXPECT_EQ(std::tuple(off.unspecialized, off.no_overlap, off.pingpong), std::tuple(true, true, SWITCH_OFF));
+  EXPECT_EQ(std::tuple(on.unspecialized, on.no_overlap, on.pingpong), std::tuple(false, false, SWITCH_ON));
+}
+
 TEST(Clauses, EvaluatesAsC) {
   EXPECT_EQ(parse("depth(2 + 3 * 4)").clauses.depth, 14U);
   EXPECT_EQ(parse("depth(20 - 8 - 4)").clauses.depth, 8U);
