@@ -176,8 +176,8 @@ private:
 
   void mark(FunctionDecl *function, const Pragma &pragma) {
     if (!function || pragma.directive != DIRECTIVE_KERNEL) return misplaced(pragma);
-    if (function->hasAttr<CUDAGlobalAttr>() || function->hasAttr<CUDADeviceAttr>())
-      return error(compiler, pragma.location, "a kernel must be a host function");
+    if (function->hasAttr<CUDADeviceAttr>())
+      return error(compiler, pragma.location, "a kernel must be a host function or a __global__ one");
     std::string clauses = KERNEL_ATTRIBUTE "=" + pragma.text;
     for (auto *earlier : function->specific_attrs<AnnotateAttr>()) {
       if (earlier->getAnnotation() == clauses) return;

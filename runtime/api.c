@@ -1,7 +1,7 @@
 // All that libtawa_rt exports.
 #include "runtime/tawa.h"
 
-#include "runtime/call.h"
+#include "runtime/global.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -39,6 +39,19 @@ __attribute__((visibility("default"))) void tawa_launch(TawaObject *object, cons
                .arguments = arguments,
                .failure = &failure};
   if (!call.device || !call_run(&call)) report(&failure);
+}
+
+__attribute__((visibility("default"))) int tawa_launch_global(TawaGlobalKernel *kernel,
+                                                              const uint32_t grid[3], const uint32_t block[3],
+                                                              void **arguments, size_t shared_bytes,
+                                                              void *stream) {
+  GlobalLaunch launch = {kernel, grid, block, arguments, shared_bytes};
+  if (!global_launch_is_plain(&launch)) return false;
+  Failure failure = {0};
+  Call call = {.device = device_from_environment(&failure), .stream = stream, .failure = &failure};
+  Outcome outcome = call.device ? global_launch_run(&launch, call) : OUTCOME_FAILED;
+  if (outcome == OUTCOME_FAILED) report(&failure);
+  return outcome != OUTCOME_LEFT_TO_CUDA;
 }
 
 typedef struct MemoryRequest {

@@ -60,6 +60,25 @@ static bool find_placement(const Call *call, const Box *boxes, Placement *placem
   return true;
 }
 
+bool call_is_off(const Call *call, const Device *device, const char *memory) {
+  LIST_EACH (access, call->plan->accesses) {
+    Residence residence;
+    if (!device_locate(device, call->arguments[access.parameter], &residence, call->failure)) return false;
+    if (residence.gpu == ANY_GPU) continue;
+    const char *earlier = call->failure->text;
+    return fail(call->failure, "%s%s'%s' is in %s", earlier ? earlier : "", earlier ? ", and " : "",
+                call_parameter_name(call, access.parameter), memory);
+  }
+  return true;
+}
+
+void call_run_loops(const Call *call) {
+  call->object->loops(call->arguments);
+  if (call->device->check)
+    fprintf(stderr, "tawa: %s ran on the CPU as its C loops, so there is nothing to compare\n",
+            call->plan->name);
+}
+
 // The loops need none of the conditions under which the kernel was compiled, but the footprints do.
 static bool run_loops(const Call *call, Box *boxes) {
   if (!first_unmet(call->values, &call->plan->requirements)) {
@@ -69,16 +88,14 @@ static bool run_loops(const Call *call, Box *boxes) {
       return fail(call->failure, "'%s' is in a GPU's memory, but kernels are running on the CPU",
                   call_parameter_name(call, placement.gpu_parameter));
   }
-  call->object->loops(call->arguments);
-  if (call->device->check)
-    fprintf(stderr, "tawa: %s ran on the CPU as its C loops, so there is nothing to compare\n",
-            call->plan->name);
+  call_run_loops(call);
   return true;
 }
 
 static bool run_in_context(Call *call, DriverContext *context, const Placement *placement) {
   call->module = module_for_context(call, context);
   if (!call->module) return false;
+  if (call->takes_pointers_as_given && !call->device->check) return launch_variant(call, call->values);
   if (placement->gpu != ANY_GPU && placement->gpu != call->module->gpu)
     return fail(call->failure, "'%s' is on GPU %d, but the thread's context is on GPU %d",
                 call_parameter_name(call, placement->gpu_parameter), placement->gpu, call->module->gpu);
@@ -88,6 +105,7 @@ static bool run_in_context(Call *call, DriverContext *context, const Placement *
 
 static bool run_on_device(Call *call, Box *boxes) {
   const PlanCondition *unmet = first_unmet(call->values, &call->plan->requirements);
+  call->is_unsuited = unmet;
   if (unmet) return call_refuse(call, unmet);
   Placement placement;
   ContextScope scope;
@@ -99,9 +117,8 @@ static bool run_on_device(Call *call, Box *boxes) {
   return device_leave(call->device, &scope, call->failure) && ran;
 }
 
-bool call_run(Call *call) {
-  const Plan *plan = call->plan = object_plan(call->object, call->failure);
-  if (!plan) return false;
+bool call_run_planned(Call *call) {
+  const Plan *plan = call->plan;
   Memo memos[plan->nodes.count + 1];
   Box boxes[plan->accesses.count + 1];
   Evaluator values;
@@ -109,6 +126,16 @@ bool call_run(Call *call) {
   call->values = &values;
   bool ran = call->device->kind == DEVICE_CPU ? run_loops(call, boxes) : run_on_device(call, boxes);
   call->values = NULL;
-  return ran || fail(call->failure, "%s%s%s: %s", plan->location, *plan->location ? ": " : "", plan->name,
-                     failure_text(call->failure));
+  return ran;
+}
+
+bool call_sign_failure(const Call *call) {
+  const Plan *plan = call->plan;
+  return fail(call->failure, "%s%s%s: %s", plan->location, *plan->location ? ": " : "", plan->name,
+              failure_text(call->failure));
+}
+
+bool call_run(Call *call) {
+  call->plan = object_plan(call->object, call->failure);
+  return call->plan && (call_run_planned(call) || call_sign_failure(call));
 }

@@ -12,13 +12,23 @@ typedef struct Call {
   TawaObject *object;
   const uint64_t *arguments;
   Failure *failure;
+  bool takes_pointers_as_given; // as a CUDA launch does: none is copied, but for TAWA_CHECK
   // Filled in on the way.
   const Plan *plan;
   Evaluator *values; // over the caller's own pointers
   const struct LoadedModule *module;
+  bool is_unsuited; // it failed only because the arguments break a launch condition
 } Call;
 
 bool call_run(Call *call);
+// Its parts, for a call that has its plan: the work, the loops alone, and naming the kernel in a failure.
+bool call_run_planned(Call *call);
+void call_run_loops(const Call *call);
+bool call_sign_failure(const Call *call);
+
+// Fails if an argument points into the memory of one of the device's GPUs. `memory` completes "'A' is in
+// ...".
+bool call_is_off(const Call *call, const Device *device, const char *memory);
 
 // Whether a driver call succeeded. `action` completes "cannot ...".
 bool call_succeeded(const Call *call, DriverResult result, const char *action);

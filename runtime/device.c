@@ -66,6 +66,7 @@ static bool configure(Device *device, Failure *failure) {
   if (!name) {
     if (open_gpu(device, failure)) return true;
     fprintf(stderr, "tawa: running kernels as plain loops on the CPU (%s)\n", failure_text(failure));
+    device->is_fallback = true;
     return use_cpu(device, failure);
   }
   if (strcmp(name, "cpu") == 0) return use_cpu(device, failure);

@@ -12,6 +12,7 @@ typedef struct Device {
   DeviceKind kind;
   const Driver *driver; // on the CPU it only tells device memory apart, and may be null
   bool check;           // TAWA_CHECK
+  bool is_fallback;     // the CPU, for want of a GPU that suits
   int default_gpu;
   DriverContext *primary[MAX_GPUS]; // retained on first use, for good
 } Device;

@@ -2,6 +2,7 @@
 #ifndef TAWA_OBJECT_H
 #define TAWA_OBJECT_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { TAWA_OBJECT_VERSION = 1 };
@@ -18,5 +19,24 @@ typedef struct TawaObject {
 } TawaObject;
 
 void tawa_launch(TawaObject *object, const uint64_t *arguments);
+
+// Where an argument lies among the parameters of a __global__ function.
+typedef struct TawaSlot {
+  uint32_t parameter, offset, bytes;
+} TawaSlot;
+
+// A __global__ kernel. Its object takes six more arguments: x, y and z of gridDim, then of blockDim.
+typedef struct TawaGlobalKernel {
+  TawaObject *object;   // whose version is that of this layout too
+  uint32_t max_threads; // of a block, from __launch_bounds__
+  uint32_t block[3];    // the blockDim that it was compiled for; zero for any
+  uint32_t widest[3];   // the most threads of the grid along each axis
+  uint32_t has_warned;  // the runtime's; zero at first
+  TawaSlot slots[];
+} TawaGlobalKernel;
+
+// Takes the arguments of cudaLaunchKernel. Returns zero where the stub is to go on and call that.
+int tawa_launch_global(TawaGlobalKernel *kernel, const uint32_t grid[3], const uint32_t block[3],
+                       void **arguments, size_t shared_bytes, void *stream);
 
 #endif

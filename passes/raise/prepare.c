@@ -2,6 +2,7 @@
 // Needs:  Clang's output, before any optimisation.
 // Leaves: no calls to functions with bodies, no hints, libm as intrinsics where LLVM has them, and simplified
 //         loops in LCSSA form. No load or store runs where it did not before.
+#include "passes/cuda/cuda.h"
 #include "passes/raise/ir.h"
 #include "passes/raise/raise.h"
 #include "passes/support/map.h"
@@ -99,6 +100,7 @@ static void declare_arguments_apart(Kernel *k) {
 
 bool prepare_kernel(Kernel *k) {
   declare_arguments_apart(k);
+  define_cuda_library(k);
   LLVMRemoveEnumAttributeAtIndex(k->function, LLVMAttributeFunctionIndex, attribute_kind("optnone"));
   // A helper that is passed as a pointer shows only once its caller's variables are in registers.
   unsigned depth = 0;
@@ -113,6 +115,7 @@ bool prepare_kernel(Kernel *k) {
   if (k->failed) return true;
   // Jump threading undoes the switches that lead a `break` past the ends of lifetimes.
   run_passes(k, "lower-expect,lower-constant-intrinsics,scalarizer<load-store>,instsimplify,jump-threading");
+  retype_halves(k);
   // In `if (x[j] > top) top = x[j]`, both loads must be one value.
   run_passes(k, "early-cse<memssa>,instsimplify,adce");
   cfg_simplify_loops(k->function);

@@ -1,6 +1,7 @@
 // tawa: the host pass. Each kernel goes its own way to a cubin, in a device module of its own.
 #include "passes/plan/plan.h"
 #include "passes/raise/ir.h"
+#include "plugin/cuda/cuda.h"
 #include "plugin/host/host.h"
 #include "plugin/host/ptx.h"
 #include "plugin/host/stub.h"
@@ -42,7 +43,7 @@ static Compiled generate(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef m
   return compiled;
 }
 
-static Compiled compile(Kernel *k) {
+Compiled compile_kernel(Kernel *k) {
   Compiled compiled = {0};
   LLVMModuleRef device = LLVMGetGlobalParent(module_clone_for(k->function));
   LLVMTargetMachineRef machine = ptx_create_machine();
@@ -64,13 +65,14 @@ static void start(Job *job, Arena *arena, LLVMValueRef function) {
   if (LLVMPointerSize(LLVMGetModuleDataLayout(k->module)) != sizeof(uint64_t))
     kernel_error(k, NULL, "kernels need a host with 64-bit pointers");
   job->slots = slots_of(k);
-  if (going_well(k)) job->compiled = compile(k);
+  if (going_well(k)) job->compiled = compile_kernel(k);
   if (going_well(k)) job->loops = build_loops(k, job->slots);
 }
 
 bool compile_kernels(LLVMModuleRef module) {
   bool changed = unpack_annotations(module);
   Arena *arena = arena_create();
+  changed |= split_off_global_kernels(arena, module);
   Functions kernels = module_kernels(arena, module);
   Job *jobs = ARENA_NEW(arena, Job, kernels.count);
   // One kernel may call another, so every body is read before any is replaced.

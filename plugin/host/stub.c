@@ -63,7 +63,7 @@ LLVMValueRef build_loops(Kernel *k, Slots slots) {
   return loops;
 }
 
-static LLVMValueRef add_global(Kernel *k, const char *part, LLVMValueRef value) {
+LLVMValueRef add_global(Kernel *k, const char *part, LLVMValueRef value) {
   LLVMValueRef global = LLVMAddGlobal(k->module, LLVMTypeOf(value), symbol(k, part));
   LLVMSetInitializer(global, value);
   LLVMSetLinkage(global, LLVMInternalLinkage);
@@ -77,7 +77,7 @@ static LLVMValueRef add_bytes(Kernel *k, const char *part, const char *data, siz
   return global;
 }
 
-static LLVMValueRef add_object(Kernel *k, const Compiled *compiled, LLVMValueRef loops) {
+LLVMValueRef build_object(Kernel *k, const Compiled *compiled, LLVMValueRef loops) {
   LLVMTypeRef word = LLVMInt64TypeInContext(k->context);
   LLVMValueRef fields[] = {LLVMConstInt(word, TAWA_OBJECT_VERSION, false),
                            add_bytes(k, "plan", compiled->plan, strlen(compiled->plan)),
@@ -91,7 +91,7 @@ static LLVMValueRef add_object(Kernel *k, const Compiled *compiled, LLVMValueRef
 }
 
 void build_stub(Kernel *k, Slots slots, const Compiled *compiled, LLVMValueRef loops) {
-  LLVMValueRef object = add_object(k, compiled, loops);
+  LLVMValueRef object = build_object(k, compiled, loops);
   function_clear(k->function);
   function_unmark(k->function);
   begin_body(k, k->function);

@@ -10,6 +10,13 @@ typedef struct Compiled {
   Bytes cubin;
 } Compiled;
 
+// Takes a copy of k->function all the way to a cubin.
+Compiled compile_kernel(Kernel *k);
+
+// An internal global that is named after the kernel, and the TawaObject as one.
+LLVMValueRef add_global(Kernel *k, const char *part, LLVMValueRef value);
+LLVMValueRef build_object(Kernel *k, const Compiled *compiled, LLVMValueRef loops);
+
 // TawaObject's `loops`. It reaches only copies of the user's functions, so that a kernel that it calls stays
 // on the CPU too. Build it before any stub of the module.
 LLVMValueRef build_loops(Kernel *k, Slots slots);
