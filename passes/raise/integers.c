@@ -71,12 +71,24 @@ static bool has_loop_variable(Graph *g, Expr *index) {
   return false;
 }
 
+// `i < n` does nothing to keep a sum with no negative term from falling below zero.
+static bool only_caps(Graph *g, Expr *conjunct, Expr *index, Expr *variable) {
+  Terms terms = index_terms(g, index);
+  LIST_EACH (term, terms)
+    if (term.coefficient < 0) return false;
+  Expr *slope =
+      conjunct->kind == EXPR_POSITIVE ? index_coefficient(g, conjunct->operands[0], variable) : NULL;
+  return slope && is_negative_stride(g, slope);
+}
+
 // A launch condition sees only the ranges, so it would refuse what a guard such as `i > 0` makes right.
 static bool is_guarded_by_index(Lifter *l, Expr *index) {
   ExprList conjuncts = expr_conjuncts(l->r->g, l->guard);
   LIST_EACH (conjunct, conjuncts)
     for (unsigned i = 0; i < index->free.count; i++)
-      if (!conjunct->reads_memory && expr_depends_on(conjunct, index->free.items[i])) return true;
+      if (!conjunct->reads_memory && expr_depends_on(conjunct, index->free.items[i]) &&
+          !only_caps(l->r->g, conjunct, index, index->free.items[i]))
+        return true;
   return false;
 }
 
