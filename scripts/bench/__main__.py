@@ -1,14 +1,16 @@
 """Times Tawa's kernels beside cuBLAS, cuDNN and Triton. docs/benchmark.md has the method."""
 
 import argparse
+import json
 import re
 import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 import libraries
+from ablation import Options
 from meeting import Meeting
-from suites import MAIN_SUITES, PEERS, STATES, SUITES, Options, Shape
+from suites import GROUPS, MAIN_SUITES, PEERS, STATES, SUITES, Shape
 
 
 def one_of(choices: Collection[str]) -> Callable[[str], str]:
@@ -51,9 +53,9 @@ def parse_arguments() -> argparse.Namespace:
         step.add_argument(
             "suites",
             nargs="*",
-            type=one_of(SUITES),
+            type=one_of([*SUITES, *GROUPS]),
             default=default,
-            help=f"of {', '.join(SUITES)}; by default {', '.join(default)}",
+            help=f"of {', '.join([*SUITES, *GROUPS])}; by default {', '.join(default)}",
         )
     build.add_argument(
         "--lib",
@@ -78,11 +80,21 @@ def parse_arguments() -> argparse.Namespace:
     )
     run.add_argument("--rounds", type=positive, default=3)
     run.add_argument("--out", type=Path, help="where results.csv and results.json go; by default the folder")
+    plot = steps.add_parser("plot", help="draw the ablation's results; needs Matplotlib")
+    plot.add_argument("folder", type=Path, help="where results.json is")
+    plot.add_argument("--state", choices=STATES, default="sustained")
+    plot.add_argument("--format", choices=["svg", "png"], default="svg")
+    plot.add_argument("--out", type=Path, help="where the plots go; by default the folder")
     return parser.parse_args()
 
 
 def main() -> bool:
     arguments = parse_arguments()
+    if arguments.step == "plot":
+        from plot import plot  # the other steps need no Matplotlib
+
+        return plot(arguments.folder, arguments.out or arguments.folder, arguments.state, arguments.format)
+    arguments.suites = [suite for name in arguments.suites for suite in GROUPS.get(name, [name])]
     if arguments.step == "build":
         contenders = {libraries.DEFAULT: {}, **dict(arguments.contender)}
         return libraries.build(arguments.folder, arguments.lib, arguments.suites, contenders)
@@ -92,5 +104,5 @@ def main() -> bool:
 if __name__ == "__main__":
     try:
         sys.exit(0 if main() else 1)
-    except (OSError, ImportError, libraries.BenchError) as error:
+    except (OSError, ImportError, json.JSONDecodeError, libraries.BenchError) as error:
         sys.exit(f"error: {error}")

@@ -20,7 +20,7 @@ class Machine:
 
 @dataclass
 class Trying:
-    name: str | None  # who is to blame if nothing more is heard
+    name: str  # who is to blame if nothing more is heard
 
 
 @dataclass

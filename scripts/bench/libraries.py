@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from suites import OWN_PEERS, SUITES, Options
+from ablation import Options
+from suites import OWN_PEERS, SUITES
 
 DEFAULT = "tawa"
 MANIFEST, MANIFEST_VERSION = "manifest.json", 2
@@ -32,7 +33,7 @@ def compile_kernel(folder: Path, lib: Path, suite: str, contender: str, options:
     target.unlink(missing_ok=True)
     command = ["clang-22", "-O2", "-shared", "-fPIC", f"-fpass-plugin={lib.resolve()}/libtawa.so"]
     command += [word for name, value in options.items() for word in ("-mllvm", f"-tawa-{name}={value}")]
-    command += [f"-I{lib}/../include", str(source), "-o", str(target)]
+    command += [*SUITES[suite].flags, f"-I{lib}/../include", str(source), "-o", str(target)]
     command += ["--rtlib=compiler-rt", f"-L{folder}", "-ltawa_rt", "-lm", "-Wl,-rpath,$ORIGIN"]
     # Plain loops would take hours at these sizes.
     built = subprocess.run([*command, "-Werror=unknown-pragmas"], check=False).returncode == 0
@@ -46,11 +47,7 @@ def build(folder: Path, lib: Path, suites: list[str], contenders: dict[str, Opti
     shutil.copyfile(lib / RUNTIME, folder / RUNTIME)
     peers = [OWN_PEERS[peer] for suite in suites for peer in SUITES[suite].peers if peer in OWN_PEERS]
     lineups = {suite: SUITES[suite].variants or contenders for suite in (*suites, *peers)}
-    jobs = [
-        (suite, name, SUITES[suite].options | options)
-        for suite, lineup in lineups.items()
-        for name, options in lineup.items()
-    ]
+    jobs = [(suite, *contender) for suite, lineup in lineups.items() for contender in lineup.items()]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         built = list(pool.map(lambda job: compile_kernel(folder, lib, *job), jobs))
     (folder / MANIFEST).write_text(json.dumps({"version": MANIFEST_VERSION, "suites": lineups}, indent=2))

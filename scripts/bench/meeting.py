@@ -9,10 +9,11 @@ from multiprocessing.connection import Connection
 import report
 from events import Event, Failed, Finished, Heat, Machine, Stopped, Trying
 from libraries import BenchError, read_lineups
-from suites import PEERS, SUITES, choose_shapes, shape_name
+from suites import OWN_PEERS, PEERS, SUITES, choose_shapes, shape_name
 
 # Seconds of silence. A peer may have to compile itself; our kernels only run.
-OUR_PATIENCE, PATIENCE, ROUND_PATIENCE = 10, 90, 10
+OUR_PATIENCE, PATIENCE = 10, 90
+LIBRARIES = {*PEERS} - {*OWN_PEERS}
 
 
 def work(arguments: argparse.Namespace, heats: list[Heat], pipe: Connection) -> None:
@@ -71,9 +72,9 @@ class Meeting:
                 heat.entrants.remove(culprit)
 
     def follow(self, pipe: Connection) -> None:
-        culprit, patience = None, PATIENCE + ROUND_PATIENCE * self.arguments.rounds
+        culprit = None
         while self.heats:
-            match receive(pipe, OUR_PATIENCE if culprit and culprit not in PEERS else patience):
+            match receive(pipe, OUR_PATIENCE if culprit and culprit not in LIBRARIES else PATIENCE):
                 case Machine(parts):
                     self.record.machine = parts
                     print(", ".join(f"{part} {version}" for part, version in parts.items()), flush=True)
@@ -82,6 +83,7 @@ class Meeting:
                 case Failed(name, why):
                     self.fail(name, why)
                 case Finished(results):
+                    culprit = None
                     self.finish(results)
                 case Stopped(why):
                     self.recover(culprit, why)

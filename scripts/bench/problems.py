@@ -18,6 +18,10 @@ Peers = dict[str, list[Call]]  # of a peer's tunings, the fastest races
 
 # Four units in the last place for fp16 and two for bf16: an unfused peer rounds several times.
 TOLERANCES = {torch.float16: 2**-8, torch.bfloat16: 2**-6}
+# The tensor cores truncate fp8 sums to about 14 bits: between promotions, or in the fast mode all along K.
+FP8_TOLERANCE, FAST_FP8_TOLERANCE = 2**-7, 2**-4
+# Four times the 2^-4 by which e4m3 may round each of attention's weights.
+FP8_ATTENTION_TOLERANCE = 2**-2
 HEAD_SIZE = 128
 EXPERT_SHARES = [0.71, 0.13, 1, 0, 0.42, 0.87, 0.29, 0.55]  # of the most rows
 
@@ -67,6 +71,17 @@ def gemm(dtype: torch.dtype, layout: str, m: int, n: int, k: int) -> Problem:
 
     problem = in_pytorch((m, n, k), [a, b], a.new_empty(m, n), 2 * m * n * k, compute)
     problem.peers["triton"] = [partial(triton_gemm.multiply, *factors(a, b), problem.output)]
+    return problem
+
+
+def gemm_fp8(fast: bool, m: int, n: int, k: int) -> Problem:
+    a, b = normal(torch.float8_e4m3fn, m, k), normal(torch.float8_e4m3fn, n, k)
+    scales = [torch.tensor(scale, device="cuda") for scale in (0.75, 0.125)]
+    reference = (a.double() * scales[0]) @ (b.double() * scales[1]).T
+    cublas = partial(torch._scaled_mm, a, b.T, *scales, out_dtype=torch.float16, use_fast_accum=fast)
+    output = a.new_empty(m, n, dtype=torch.float16)
+    problem = Problem((m, n, k), [a, b, *scales], output, 2 * m * n * k, reference, {"cublas": [cublas]})
+    problem.tolerance = FAST_FP8_TOLERANCE if fast else FP8_TOLERANCE
     return problem
 
 
@@ -123,17 +138,22 @@ def attention(dtype: torch.dtype, causal: bool, batch: int, heads: int, length: 
         "triton": [partial(triton_attention.attend, halves, output, causal, n) for n in (2, 3)],
     }
     flops = (2 if causal else 4) * batch * heads * length * length * HEAD_SIZE
-    return Problem((batch * heads, length), inputs, output, flops, reference, peers, some_heads, None, halves)
+    tolerance = None if dtype == torch.float16 else FP8_ATTENTION_TOLERANCE
+    sizes = batch * heads, length
+    return Problem(sizes, inputs, output, flops, reference, peers, some_heads, tolerance, halves)
 
 
 PROBLEMS: dict[str, Callable[..., Problem]] = {
     "gemm_nt": partial(gemm, torch.float16, "nt"),
     "gemm_nn": partial(gemm, torch.float16, "nn"),
     "gemm_tn": partial(gemm, torch.bfloat16, "tn"),
+    "gemm_fp8": partial(gemm_fp8, False),
+    "gemm_fp8_fast": partial(gemm_fp8, True),
     "batched": batched,
     "grouped": grouped,
     "linear_gelu": linear_gelu,
     "swiglu": swiglu,
     "attention": partial(attention, torch.float16, False),
     "attention_causal": partial(attention, torch.float16, True),
+    "attention_fp8": partial(attention, torch.float8_e4m3fn, False),
 }

@@ -51,10 +51,12 @@ def race(kernels: Kernels, arguments: argparse.Namespace, heat: Heat) -> Iterato
         except Exception as error:  # Triton's failures share no narrower class
             torch.cuda.synchronize()  # raises, and ends this process, if the context is lost
             yield Failed(name, str(error))
-    yield Trying(None)
     results = []
     for state in arguments.states:
-        times = timing.time_rounds(bursts, state, arguments.rounds)
+        times: dict[str, list[float]] = {name: [] for name in bursts}
+        for name in timing.shuffled(list(bursts), arguments.rounds):
+            yield Trying(name)
+            times[name].append(bursts[name].time_in(state))
         results += report.summarise(heat.suite, heat.shape, state, problem.flops, times, errors)
     yield Finished(results)
 

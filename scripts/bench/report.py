@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from libraries import Lineups
+from libraries import BenchError, Lineups
 from suites import SUITES, Shape, shape_name
 
 RESULTS, RESULTS_VERSION = "results.json", 2
@@ -89,6 +89,13 @@ class Record:
     machine: dict[str, str] = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def load(folder: Path) -> "Record":
+        saved = json.loads((folder / RESULTS).read_text())
+        if saved.pop("version", None) != RESULTS_VERSION:
+            raise BenchError(f"{folder / RESULTS} was saved by another version of the benchmark")
+        return Record(**saved | {"results": [Result(**result) for result in saved["results"]]})
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from ablation import ATTENTION_STEPS, DEPTHS, GEMM_STEPS, Options, accumulate
+
 Shape = tuple[int, ...]
-Options = dict[str, str]  # a clause's name, as in -tawa-NAME=, and its value
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class Suite:
     shapes: list[Shape]
     peers: list[str]
     axes: str = "M N K"
-    options: Options = field(default_factory=dict)
+    flags: tuple[str, ...] = ()  # for Clang
     variants: dict[str, Options] = field(default_factory=dict)  # race in place of the contenders
     problem: str = ""  # in problems.py, if it is not named after the kernel
 
@@ -43,9 +44,20 @@ SUITES = {
     "grouped": Suite("grouped", EXPERTS, ["torch"], "rows N K"),
     "linear_gelu": Suite("linear_gelu", [(8192, 6400, 1600)], ["cublas"]),
     "swiglu": Suite("swiglu", [(8192, 14336, 4096)], ["cublas"]),
+    "gemm_fp8": Suite("gemm_fp8", K_SWEEP, ["cublas"]),
+    "gemm_fp8_fast": Suite(
+        "gemm_fp8", K_SWEEP, ["cublas"], flags=("-DCLAUSES=precision(fast)",), problem="gemm_fp8_fast"
+    ),
     "attention": Suite("attention", LENGTHS, ["cudnn", "triton"], ATTENTION_AXES),
     "attention_causal": Suite("attention_causal", LENGTHS, ["cudnn", "triton"], ATTENTION_AXES),
+    "attention_fp8": Suite("attention_fp8", LENGTHS, ["fp16"], ATTENTION_AXES),
+    "ablation_gemm": Suite("gemm_nt", K_SWEEP[-1:], ["cublas"], variants=accumulate(GEMM_STEPS)),
+    "ablation_attention": Suite(
+        "attention", LENGTHS[-1:], ["cudnn"], ATTENTION_AXES, variants=accumulate(ATTENTION_STEPS)
+    ),
+    "ablation_depths": Suite("gemm_nt", K_SWEEP[-1:], [], variants=DEPTHS),
 }
+GROUPS = {"ablation": [name for name, suite in SUITES.items() if suite.variants]}
 MAIN_SUITES = ["gemm_nt", "gemm_nn"]
 
 PEERS = sorted({peer for suite in SUITES.values() for peer in suite.peers})

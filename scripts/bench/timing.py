@@ -51,9 +51,5 @@ def capture(call: Callable[[], torch.Tensor]) -> Burst:
     return Burst(call, max(1, min(MOST_CALLS, round(BURST_MS / Burst(call, 1).rough_ms))))
 
 
-def time_rounds(bursts: dict[str, Burst], state: str, rounds: int) -> dict[str, list[float]]:
-    times: dict[str, list[float]] = {name: [] for name in bursts}
-    for _ in range(rounds):
-        for name in random.sample(list(bursts), len(bursts)):
-            times[name].append(bursts[name].time_in(state))
-    return times
+def shuffled(names: list[str], rounds: int) -> list[str]:
+    return [name for _ in range(rounds) for name in random.sample(names, len(names))]

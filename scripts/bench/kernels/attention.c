@@ -1,7 +1,6 @@
 // fp16 attention in which a query sees every key.
 #define NAME attention
 #define CAUSAL 0
-#define WIDEN (float)
 #define NARROW (_Float16)
 typedef _Float16 Input;
 

@@ -1,6 +1,7 @@
 // FlashAttention over N heads, with the tile loops and the online softmax written out.
-// The file that includes this defines NAME, CAUSAL, the type Input, and its conversions WIDEN and NARROW.
+// The file that includes this defines NAME, CAUSAL, the type Input, and NARROW, which rounds a float to it.
 #include <math.h>
+#include <tawa.h>
 
 enum { D = 128, BM = 128, BN = 128 };
 
@@ -31,7 +32,7 @@ void NAME(int N, int L, const Input Q[N][L][D], const Input K[N][L][D], const In
           float s[BN], top = max[i];
           for (int j = 0; j < BN; j++) {
             float dot = 0;
-            for (int d = 0; d < D; d++) dot += WIDEN(q[i][d]) * WIDEN(k[j][d]);
+            for (int d = 0; d < D; d++) dot += tawa_float(q[i][d]) * tawa_float(k[j][d]);
             s[j] = (CAUSAL ? n + j <= m + i : n + j < L) ? dot * scale : -INFINITY;
             top = fmaxf(top, s[j]);
           }
@@ -47,7 +48,7 @@ void NAME(int N, int L, const Input Q[N][L][D], const Input K[N][L][D], const In
         }
         for (int i = 0; i < BM; i++)
           for (int j = 0; j < BN; j++)
-            for (int d = 0; d < D; d++) acc[i][d] += WIDEN(p[i][j]) * WIDEN(v[j][d]);
+            for (int d = 0; d < D; d++) acc[i][d] += tawa_float(p[i][j]) * tawa_float(v[j][d]);
       }
 
       for (int i = 0; i < BM; i++)

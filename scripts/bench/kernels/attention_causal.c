@@ -1,7 +1,6 @@
 // fp16 attention in which a query sees the keys up to its own.
 #define NAME attention_causal
 #define CAUSAL 1
-#define WIDEN (float)
 #define NARROW (_Float16)
 typedef _Float16 Input;
 
