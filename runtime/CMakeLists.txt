@@ -15,3 +15,4 @@ target_link_options(tawa_rt PRIVATE LINKER:--no-undefined)
 
 configure_file(tawa.h ${PROJECT_BINARY_DIR}/include/tawa.h COPYONLY)
 configure_file(tawa_fp8.h ${PROJECT_BINARY_DIR}/include/tawa_fp8.h COPYONLY)
+configure_file(tawa_tile.h ${PROJECT_BINARY_DIR}/include/tawa_tile.h COPYONLY)

@@ -3,6 +3,7 @@
 #define TAWA_H
 
 #include "tawa_fp8.h"
+#include "tawa_tile.h"
 
 #include <stdbool.h>
 #include <stddef.h>
