@@ -45,6 +45,18 @@ LLVMValueRef ptx_shfl_xor(Kernel *k, LLVMValueRef value, unsigned mask) {
   return LLVMBuildBitCast(k->builder, words, type, "");
 }
 
+LLVMValueRef ptx_vote_any(Kernel *k, LLVMValueRef condition) {
+  return ir_intrinsic(k, "llvm.nvvm.vote.any.sync", NULL, VALUES(ir_i32(k, ALL_LANES), condition));
+}
+
+void ptx_barrier_sync(Kernel *k, LLVMValueRef id, unsigned threads) {
+  ir_intrinsic(k, "llvm.nvvm.barrier.cta.sync.aligned.count", NULL, VALUES(id, ir_i32(k, threads)));
+}
+
+void ptx_barrier_arrive(Kernel *k, LLVMValueRef id, unsigned threads) {
+  ir_intrinsic(k, "llvm.nvvm.barrier.cta.arrive.aligned.count", NULL, VALUES(id, ir_i32(k, threads)));
+}
+
 void ptx_warp_sync(Kernel *k) {
   ir_intrinsic(k, "llvm.nvvm.bar.warp.sync", NULL, VALUES(ir_i32(k, ALL_LANES)));
 }

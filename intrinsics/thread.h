@@ -16,6 +16,11 @@ LLVMValueRef ptx_elect(Kernel *k);
 // The value, of any scalar type, that lane `lane ^ mask` holds.
 LLVMValueRef ptx_shfl_xor(Kernel *k, LLVMValueRef value, unsigned mask);
 
+LLVMValueRef ptx_vote_any(Kernel *k, LLVMValueRef condition);
+
+// Named barrier `id`, from 1 to 15, which this many threads reach. Arriving does not wait.
+void ptx_barrier_sync(Kernel *k, LLVMValueRef id, unsigned threads);
+void ptx_barrier_arrive(Kernel *k, LLVMValueRef id, unsigned threads);
 void ptx_warp_sync(Kernel *k);
 void ptx_block_sync(Kernel *k);
 void ptx_cluster_sync(Kernel *k);

@@ -10,20 +10,21 @@
 #include <string.h>
 
 static const Pass pipeline[] = {
-    {"tawa-prepare", prepare_kernel},    // first: all that follows sees one function, with no helpers
-    {"tawa-tile", tile},                 // tile shapes size every buffer below
-    {"tawa-multicast", multicast},       // before persist: it picks the grid axis that a cluster spans
-    {"tawa-persist", persist},           // before split-warps: both roles loop over the same tiles
-    {"tawa-partition", partition},       // after all that adds loads
-    {"tawa-insert-arefs", insert_arefs}, // after partition: arefs go on the edges between roles
-    {"tawa-split-warps", split_warps},   // after insert-arefs: nothing else may cross between roles
-    {"tawa-pipeline-mma", pipeline_mma}, // after split-warps: only the consumers' loop changes
-    {"tawa-allocate", allocate},         // once it is known which tiles are live together
-    {"tawa-lower-arefs", lower_arefs},   // gives shared tiles their addresses
-    {"tawa-lower-tiles", lower_tiles},   // after lower-arefs: wgmma needs those addresses
-    {"tawa-lower-roles", lower_roles},   // last user of the role markers
-    {"tawa-lower-launch", lower_launch}, // once every tensor map has been asked for
-    {"tawa-lower-math", lower_math},     // last: any lowering may leave calls to libm
+    {"tawa-prepare", prepare_kernel},          // first: all that follows sees one function, with no helpers
+    {"tawa-tile", tile},                       // tile shapes size every buffer below
+    {"tawa-multicast", multicast},             // before persist: it picks the grid axis that a cluster spans
+    {"tawa-persist", persist},                 // before split-warps: both roles loop over the same tiles
+    {"tawa-partition", partition},             // after all that adds loads
+    {"tawa-insert-arefs", insert_arefs},       // after partition: arefs go on the edges between roles
+    {"tawa-split-warps", split_warps},         // after insert-arefs: nothing else may cross between roles
+    {"tawa-pipeline-stages", pipeline_stages}, // after split-warps: only the consumers' loop changes
+    {"tawa-pipeline-mma", pipeline_mma},       // after pipeline-stages: it takes the loops of products alone
+    {"tawa-allocate", allocate},               // once it is known which tiles are live together
+    {"tawa-lower-arefs", lower_arefs},         // gives shared tiles their addresses
+    {"tawa-lower-tiles", lower_tiles},         // after lower-arefs: wgmma needs those addresses
+    {"tawa-lower-roles", lower_roles},         // last user of the role markers
+    {"tawa-lower-launch", lower_launch},       // once every tensor map has been asked for
+    {"tawa-lower-math", lower_math},           // last: any lowering may leave calls to libm
 };
 
 // These run only when asked for by name.

@@ -16,11 +16,11 @@ typedef struct Cursor {
 
 typedef struct Ring {
   LLVMValueRef aref;
-  Values puts, gets, releases;
+  Values puts, gets, touches, releases;
   unsigned depth, slots, barriers;
   bool gathered, multicast, read_by_threads;
   bool lone_producer; // the kernel gathers nothing, so one thread runs the role
-  Cursor put, get, release;
+  Cursor put, get, newest, release;
   LLVMValueRef borrowed;
 } Ring;
 
@@ -55,6 +55,7 @@ static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
                .lone_producer = producer_count(k) && !op_find(k, OP_GATHER),
                .put = new_cursor(k, 1), // every slot starts empty
                .get = new_cursor(k, 0),
+               .newest = new_cursor(k, 0),
                .release = new_cursor(k, 0),
                .borrowed = ir_variable(k, ir_i32(k, 0), "borrowed")};
   Values users = ir_users(k, aref);
@@ -63,6 +64,8 @@ static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
       note_put(k, &ring, user);
     else if (op_of(user) == OP_AREF_GET)
       note_get(k, &ring, user);
+    else if (op_of(user) == OP_AREF_TOUCH)
+      LIST_PUSH(k->arena, ring.touches, user);
     else
       LIST_PUSH(k->arena, ring.releases, user);
   }
@@ -161,10 +164,24 @@ static void count_borrowed(Kernel *k, const Ring *ring, int change) {
   LLVMBuildStore(k->builder, ir_plus(k, ir_read(k, ring->borrowed), change), ring->borrowed);
 }
 
+static void await_newest(Kernel *k, const Ring *ring) {
+  ptx_mbarrier_wait(k, full_barrier(k, ring, ir_read(k, ring->newest.slot)), ir_read(k, ring->newest.parity));
+}
+
+// ptxas hoists a wgmma wait to the top of its basic block. A wait for a slot that is full costs little, and
+// ends one.
+static void lower_touch(Kernel *k, const Ring *ring, LLVMValueRef touch) {
+  ir_before(k, touch);
+  await_newest(k, ring);
+  LLVMInstructionEraseFromParent(touch);
+}
+
 static void lower_get(Kernel *k, const Ring *ring, LLVMValueRef get) {
   ir_before(k, get);
   LLVMValueRef slot = ir_read(k, ring->get.slot);
-  ptx_mbarrier_wait(k, full_barrier(k, ring, slot), ir_read(k, ring->get.parity));
+  LLVMBuildStore(k->builder, slot, ring->newest.slot);
+  LLVMBuildStore(k->builder, ir_read(k, ring->get.parity), ring->newest.parity);
+  await_newest(k, ring);
   advance(k, ring, ring->get);
   count_borrowed(k, ring, 1);
   Values tiles = ir_users(k, get);
@@ -217,6 +234,7 @@ static void await_last_releases(Kernel *k, const Ring *ring, LLVMValueRef exit) 
 static void lower_ring(Kernel *k, const Ring *ring, const Protocol *protocol) {
   LIST_EACH (put, ring->puts) lower_put(k, ring, put);
   LIST_EACH (get, ring->gets) lower_get(k, ring, get);
+  LIST_EACH (touch, ring->touches) lower_touch(k, ring, touch);
   LIST_EACH (consumed, ring->releases)
     lower_consumed(k, ring, consumed, map_get(&protocol->borrowed, consumed));
   Values exits = ring->multicast ? role_exits(k, producer_count(k) ? OP_PRODUCER : OP_CONSUMER) : (Values){0};

@@ -192,7 +192,7 @@ static LLVMValueRef is_owner(Lowering *l, Shape shape) {
 
 void lower_map(Lowering *l, LLVMValueRef map) {
   Kernel *k = l->k;
-  bool has_result = op_of(map) == OP_MAP;
+  bool has_result = op_of(map) != OP_SCATTER;
   Sweep sweep = {l, LLVMGetOperand(map, 0), ir_arguments(k, map, 1),
                  .shape = shape_of(has_result ? map : LLVMGetOperand(map, 1))};
   sweep.inputs = ARENA_NEW(k->arena, Fragment *, sweep.operands.count);
@@ -213,4 +213,22 @@ void lower_map(Lowering *l, LLVMValueRef map) {
     apply_to_columns(&sweep, width, ir_i32(k, 0), sweep.output);
   }
   if (!has_result) ir_end_if(k, owned);
+}
+
+// A warp in which no row is to be updated skips the map.
+void lower_update(Lowering *l, LLVMValueRef update) {
+  Kernel *k = l->k;
+  LLVMValueRef wanted = LLVMGetOperand(update, 1);
+  const Fragment *by_row = fragment_of(l, wanted);
+  if (by_row) {
+    wanted = ir_i1(k, false);
+    for (unsigned row = 0; row < by_row->rows; row++) wanted = ir_or(k, wanted, *element_at(by_row, row, 0));
+    wanted = ptx_vote_any(k, wanted);
+  }
+  Branch branch = ir_if(k, wanted);
+  l->lane = ptx_lane(k);
+  lower_map(l, update);
+  Fragment *updated = fragment_of(l, update);
+  ir_end_if_with(k, branch, updated->elements, fragment_of(l, LLVMGetOperand(update, 2))->elements,
+                 updated->rows * updated->columns);
 }

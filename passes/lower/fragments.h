@@ -33,6 +33,7 @@ LLVMValueRef tile_column(Lowering *l, unsigned column);
 
 void lower_splat(Lowering *l, LLVMValueRef splat);
 void lower_map(Lowering *l, LLVMValueRef map);
+void lower_update(Lowering *l, LLVMValueRef update);
 void lower_convert(Lowering *l, LLVMValueRef convert);
 void lower_reduce(Lowering *l, LLVMValueRef reduce);
 void start_dot(Lowering *l, LLVMValueRef dot);

@@ -5,6 +5,7 @@
 #include "intrinsics/tma.h"
 #include "intrinsics/wgmma.h"
 #include "passes/lower/fragments.h"
+#include "passes/lower/panels.h"
 
 static Lowering locate_thread(Kernel *k) {
   Lowering l = {.k = k, .consumers = consumer_count(k)};
@@ -15,10 +16,23 @@ static Lowering locate_thread(Kernel *k) {
   return l;
 }
 
+// 16-bit elements go through phis in pairs, as they lie in registers.
+static bool is_paired(LLVMValueRef tile) {
+  return ir_bytes(shape_of(tile).element) == 2 && shape_of(tile).columns > 1;
+}
+
 static void start_phi(Lowering *l, LLVMValueRef phi) {
+  Kernel *k = l->k;
   Fragment *fragment = new_fragment(l, phi);
-  for (unsigned i = 0; i < fragment->rows * fragment->columns; i++)
-    fragment->elements[i] = LLVMBuildPhi(l->k->builder, shape_of(phi).element, "");
+  LLVMTypeRef element = shape_of(phi).element;
+  unsigned count = fragment->rows * fragment->columns;
+  for (unsigned i = 0; i < count; i += 1 + is_paired(phi))
+    fragment->elements[i] =
+        LLVMBuildPhi(k->builder, is_paired(phi) ? LLVMVectorType(element, 2) : element, "");
+  ir_after(k, phi);
+  for (unsigned i = count; is_paired(phi) && i--;)
+    fragment->elements[i] =
+        LLVMBuildExtractElement(k->builder, fragment->elements[i - i % 2], ir_i32(k, i % 2), "");
 }
 
 static void finish_phi(Lowering *l, LLVMValueRef phi) {
@@ -26,11 +40,27 @@ static void finish_phi(Lowering *l, LLVMValueRef phi) {
   for (unsigned edge = 0; edge < LLVMCountIncoming(phi); edge++) {
     LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, edge);
     Fragment *incoming = fragment_of(l, LLVMGetIncomingValue(phi, edge));
-    for (unsigned i = 0; i < fragment->rows * fragment->columns; i++) {
-      LLVMValueRef element = incoming ? incoming->elements[i] : LLVMGetPoison(shape_of(phi).element);
-      LLVMAddIncoming(fragment->elements[i], &element, &from, 1);
+    ir_before(l->k, LLVMGetBasicBlockTerminator(from));
+    for (unsigned i = 0; i < fragment->rows * fragment->columns; i += 1 + is_paired(phi)) {
+      LLVMValueRef part = is_paired(phi) ? LLVMGetOperand(fragment->elements[i], 0) : fragment->elements[i];
+      LLVMValueRef value = incoming ? incoming->elements[i] : LLVMGetPoison(LLVMTypeOf(part));
+      if (incoming && is_paired(phi)) value = make_pair(l->k, value, incoming->elements[i + 1]);
+      LLVMAddIncoming(part, &value, &from, 1);
     }
   }
+}
+
+// Consumer i waits at barrier i + 1, for the one before it to arrive there.
+static LLVMValueRef turn_barrier(const Lowering *l, unsigned ahead) {
+  Kernel *k = l->k;
+  return ir_plus(k, ir_modulo(k, ir_plus(k, ir_over(k, l->warp, GROUP_WARPS), ahead), l->consumers), 1);
+}
+
+static void give_first_turn(const Lowering *l) {
+  Kernel *k = l->k;
+  Branch last = ir_if(k, ir_is(k, ir_over(k, l->warp, GROUP_WARPS), l->consumers - 1));
+  ptx_barrier_arrive(k, turn_barrier(l, 1), 2 * GROUP_THREADS);
+  ir_end_if(k, last);
 }
 
 // Returns whether the instruction was tile work, and so has been replaced.
@@ -43,6 +73,9 @@ static bool lower(Lowering *l, LLVMValueRef instruction) {
     l->lane = ptx_lane(l->k);
     lower_map(l, instruction);
     return true;
+  case OP_UPDATE: lower_update(l, instruction); return true;
+  case OP_TURN_TAKE: ptx_barrier_sync(l->k, turn_barrier(l, 0), 2 * GROUP_THREADS); return true;
+  case OP_TURN_PASS: ptx_barrier_arrive(l->k, turn_barrier(l, 1), 2 * GROUP_THREADS); return true;
   case OP_CONVERT: lower_convert(l, instruction); return true;
   case OP_REDUCE: lower_reduce(l, instruction); return true;
   case OP_DOT:
@@ -84,6 +117,7 @@ bool lower_tiles(Kernel *k) {
                   "after tawa-allocate and tawa-lower-arefs"))
     return false;
   Lowering l = locate_thread(k);
+  if (op_find(k, OP_TURN_TAKE)) give_first_turn(&l);
   if (op_find(k, OP_STORE)) await_stores(k, l.consumers);
   Values all = ir_instructions(k), replaced = {0};
   LIST_EACH (instruction, all)

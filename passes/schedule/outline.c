@@ -12,16 +12,6 @@ typedef struct Outline {
   LLVMValueRef inside; // whether the position is within both ranges
 } Outline;
 
-static bool is_uniform(const Outline *o, Expr *e) {
-  for (unsigned i = 0; i < e->free.count; i++) {
-    Expr *variable = e->free.items[i];
-    if (variable == o->extent.rows.variable || variable == o->extent.columns.variable ||
-        !scope_find(o->outer, variable))
-      return false;
-  }
-  return true;
-}
-
 // What is the same all over the tile is computed once, outside, unless it is a load that a loop may skip.
 static void capture(Outline *o, Expr *e, bool in_loop) {
   Arena *arena = o->outer->k->arena;
@@ -29,7 +19,7 @@ static void capture(Outline *o, Expr *e, bool in_loop) {
   map_put(arena, &o->seen, e, e);
   LLVMValueRef value = scope_find(o->outer, e);
   bool is_value = e->kind != EXPR_FOLD && e->kind != EXPR_STATE;
-  if (!value && is_value && is_uniform(o, e) && !(in_loop && e->reads_memory))
+  if (!value && is_value && scope_can_compute(o->outer, e) && !(in_loop && e->reads_memory))
     value = scalar_value(o->outer, e);
   if (value) {
     LIST_PUSH(arena, o->captured, e);
@@ -47,21 +37,18 @@ static Outline *start_outline(Scope *outer, Extent extent) {
   return o;
 }
 
-static LLVMValueRef declare(Outline *o, const char *purpose, LLVMTypeRef result) {
+// Leaves the builder of o->k in the function's body, in front of a placeholder for its return.
+static void enter_function(Outline *o, const char *purpose, LLVMTypeRef result, LLVMTypeRef *types,
+                           unsigned count) {
   Kernel *k = &o->k;
-  unsigned count = o->operands.count + 1;
-  LLVMTypeRef *types = ARENA_NEW(k->arena, LLVMTypeRef, count);
-  types[0] = types[1] = ir_int(k, 32);
-  for (unsigned i = 2; i < count; i++) {
-    LLVMValueRef operand = o->operands.items[i - 1];
-    types[i] = value_kind(operand) ? shape_of(operand).element : LLVMTypeOf(operand);
-  }
-  LLVMValueRef function = LLVMAddFunction(k->module, purpose, LLVMFunctionType(result, types, count, false));
-  LLVMSetLinkage(function, LLVMInternalLinkage);
-  ir_add_attribute(k, function, LLVMAttributeFunctionIndex, "alwaysinline", 0);
-  ir_set_name(LLVMGetParam(function, 0), "row");
-  ir_set_name(LLVMGetParam(function, 1), "column");
-  return function;
+  k->function = o->operands.items[0] =
+      LLVMAddFunction(k->module, purpose, LLVMFunctionType(result, types, count, false));
+  LLVMSetLinkage(k->function, LLVMInternalLinkage);
+  ir_add_attribute(k, k->function, LLVMAttributeFunctionIndex, "alwaysinline", 0);
+  k->builder = LLVMCreateBuilderInContext(k->context);
+  LLVMPositionBuilderAtEnd(k->builder, LLVMAppendBasicBlockInContext(k->context, k->function, "entry"));
+  ir_before(k, LLVMBuildUnreachable(k->builder));
+  o->scope = (Scope){.k = k, .graph = o->outer->graph};
 }
 
 static void bind_side(Outline *o, Side side, unsigned which, unsigned *next_parameter) {
@@ -76,7 +63,6 @@ static void bind_side(Outline *o, Side side, unsigned which, unsigned *next_para
              ir_add(k, first, LLVMBuildZExt(k->builder, position, ir_int(k, 64), "")));
 }
 
-// Leaves the builder of o->k in the function's body, in front of a placeholder for its return.
 static void open_function(Outline *o, const char *purpose, LLVMTypeRef result) {
   Kernel *k = &o->k;
   Side sides[] = {o->extent.rows, o->extent.columns};
@@ -85,12 +71,16 @@ static void open_function(Outline *o, const char *purpose, LLVMTypeRef result) {
     LIST_PUSH(k->arena, o->operands, sides[i].first);
     LIST_PUSH(k->arena, o->operands, sides[i].last);
   }
-  k->function = o->operands.items[0] = declare(o, purpose, result);
-  k->builder = LLVMCreateBuilderInContext(k->context);
-  LLVMPositionBuilderAtEnd(k->builder, LLVMAppendBasicBlockInContext(k->context, k->function, "entry"));
-  ir_before(k, LLVMBuildUnreachable(k->builder));
-
-  o->scope = (Scope){.k = k, .graph = o->outer->graph};
+  unsigned count = o->operands.count + 1;
+  LLVMTypeRef *types = ARENA_NEW(k->arena, LLVMTypeRef, count);
+  types[0] = types[1] = ir_int(k, 32);
+  for (unsigned i = 2; i < count; i++) {
+    LLVMValueRef operand = o->operands.items[i - 1];
+    types[i] = value_kind(operand) ? shape_of(operand).element : LLVMTypeOf(operand);
+  }
+  enter_function(o, purpose, result, types, count);
+  ir_set_name(LLVMGetParam(k->function, 0), "row");
+  ir_set_name(LLVMGetParam(k->function, 1), "column");
   o->inside = ir_i1(k, true);
   unsigned parameter = 2;
   LIST_EACH (e, o->captured) scope_bind(&o->scope, e, LLVMGetParam(k->function, parameter++));
@@ -109,11 +99,51 @@ static LLVMValueRef close_function(Outline *o, LLVMValueRef result, TileOp op, T
   return op_build(k, op, type, o->operands.items, o->operands.count);
 }
 
-LLVMValueRef build_map(Scope *scope, Expr *e, Extent extent) {
+static LLVMValueRef padded_value(Outline *o, Expr *e, Expr *fill) {
+  LLVMValueRef value = scalar_value(&o->scope, e);
+  return fill ? ir_select(&o->k, o->inside, value, fill->value) : value;
+}
+
+LLVMValueRef build_padded_map(Scope *scope, Expr *e, Extent extent, Expr *fill) {
   Outline *o = start_outline(scope, extent);
   capture(o, e, false);
   open_function(o, "map", e->type);
-  return close_function(o, scalar_value(&o->scope, e), OP_MAP, KIND_TILE);
+  return close_function(o, padded_value(o, e, fill), OP_MAP, KIND_TILE);
+}
+
+LLVMValueRef build_map(Scope *scope, Expr *e, Extent extent) {
+  return build_padded_map(scope, e, extent, NULL);
+}
+
+// Makes the expression the operation's next operand.
+static void capture_whole(Outline *o, Expr *e) {
+  LIST_PUSH(o->k.arena, o->captured, e);
+  LIST_PUSH(o->k.arena, o->operands, scalar_value(o->outer, e));
+  map_put(o->k.arena, &o->seen, e, e);
+}
+
+LLVMValueRef build_update(Scope *scope, Expr *select, Extent extent) {
+  Outline *o = start_outline(scope, extent);
+  capture_whole(o, select->operands[SELECT_CONDITION]);
+  capture_whole(o, select->operands[SELECT_OTHERWISE]);
+  capture(o, select, false);
+  open_function(o, "update", select->type);
+  return close_function(o, scalar_value(&o->scope, select), OP_UPDATE, KIND_TILE);
+}
+
+LLVMValueRef build_reduce(Scope *scope, Reducer reducer, LLVMValueRef terms) {
+  Graph *g = scope->graph;
+  Shape shape = shape_of(terms);
+  Outline *o = start_outline(scope, (Extent){{.length = shape.rows}, {.length = 1}});
+  enter_function(o, "combine", shape.element, (LLVMTypeRef[]){shape.element, shape.element}, 2);
+  LIST_PUSH(o->k.arena, o->operands, terms);
+  Expr *both = expr_fresh_variable(g, NULL, NULL), *parts[2];
+  for (unsigned i = 0; i < 2; i++) {
+    parts[i] = expr_carried(g, shape.element, both, i, NULL, 0);
+    scope_bind(&o->scope, parts[i], LLVMGetParam(o->k.function, i));
+  }
+  return close_function(o, scalar_value(&o->scope, reducer_combine(g, reducer, parts[0], parts[1])),
+                        OP_REDUCE, KIND_TILE);
 }
 
 LLVMValueRef build_gather(Scope *scope, Expr *e, Extent extent) {
@@ -122,16 +152,12 @@ LLVMValueRef build_gather(Scope *scope, Expr *e, Extent extent) {
   Outline *o = start_outline(&scalars, extent);
   capture(o, e, false);
   open_function(o, "gather", e->type);
-  LLVMValueRef value = scalar_value(&o->scope, e);
-  return close_function(o, ir_select(&o->k, o->inside, value, LLVMConstNull(e->type)), OP_GATHER,
-                        KIND_SHARED);
+  return close_function(o, padded_value(o, e, expr_zero(scope->graph, e->type)), OP_GATHER, KIND_SHARED);
 }
 
 void build_scatter(Scope *scope, const Store *store, Extent extent) {
   Outline *o = start_outline(scope, extent);
-  LIST_PUSH(o->k.arena, o->captured, store->value);
-  LIST_PUSH(o->k.arena, o->operands, scope_find(scope, store->value));
-  map_put(o->k.arena, &o->seen, store->value, store->value);
+  capture_whole(o, store->value);
   capture(o, store->array, false);
   capture(o, store->offset, false);
   capture(o, store->guard, false);

@@ -20,6 +20,11 @@ typedef struct Extent {
 // Wherever the scope binds a part of the expression to a tile, the function takes that tile's element.
 // Positions past a side's last repeat it, so that no load strays and none needs a branch.
 LLVMValueRef build_map(Scope *scope, Expr *e, Extent extent);
+// The constant `fill` past the last positions, unless it is null.
+LLVMValueRef build_padded_map(Scope *scope, Expr *e, Extent extent, Expr *fill);
+// For a select whose last operand the scope binds to a tile, as it does a condition that varies by row.
+LLVMValueRef build_update(Scope *scope, Expr *select, Extent extent);
+LLVMValueRef build_reduce(Scope *scope, Reducer reducer, LLVMValueRef terms);
 // Zero past the last positions.
 LLVMValueRef build_gather(Scope *scope, Expr *e, Extent extent);
 // The scope must bind the store's value to a tile of the whole extent.

@@ -12,6 +12,7 @@ static LLVMValueRef grid_axis(Scope *scope, Expr *variable, unsigned length) {
   Kernel *k = scope->k;
   LLVMValueRef pieces =
       ir_pieces(k, scalar_value(scope, index_sub(scope->graph, variable->hi, variable->lo)), length);
+  if (pieces == ir_i64(k, 1) && op_find(k, OP_GRID)) return scalar_value(scope, variable->lo);
   LLVMValueRef piece = op_build(k, OP_GRID, ir_int(k, 64), VALUES(pieces));
   return ir_add(k, scalar_value(scope, variable->lo), ir_times(k, piece, length));
 }
@@ -208,7 +209,7 @@ static Scope *compute_store(const Program *p, Scope *scope, const Store *store) 
 static void write_store(const Program *p, Scope *scope, Scope *computed, const Store *store) {
   Window window;
   locate_at(p->k, store->source);
-  if (!window_of_store(p->g, store, p->tiling->plane, &window)) {
+  if (p->extent.columns.length == 1 || !window_of_store(p->g, store, p->tiling->plane, &window)) {
     build_scatter(computed, store, p->extent);
     return;
   }
@@ -256,6 +257,7 @@ void build_tile_program(Scope *scope, const Tiling *tiling) {
   p.extent.columns =
       side_from(scope, plane.column, tiling->columns, grid_axis(scope, plane.column, tiling->columns));
 
+  build_tile_loops(&p, scope);
   bind_products(&p, scope, step_products(p.g, &tiling->step, plane));
   LIST_EACH (load, tiling->staged) scope_bind(scope, load, shared_tile(scope, load, p.extent, true));
   build_stores(&p, scope);

@@ -19,5 +19,7 @@ LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma);
 bool is_sum_contiguous(const Program *p, Expr *factor, Side own, Side sum);
 // Adds products over one variable to `sums`, in one loop, so that they share their common factors.
 void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRef *sums);
+// Binds the results of the tiling's loops.
+void build_tile_loops(const Program *p, Scope *scope);
 
 #endif

@@ -29,6 +29,12 @@ LLVMValueRef scope_find(const Scope *scope, Expr *e) {
   return NULL;
 }
 
+bool scope_can_compute(const Scope *scope, Expr *e) {
+  for (unsigned i = 0; i < e->free.count; i++)
+    if (!scope_find(scope, e->free.items[i])) return false;
+  return true;
+}
+
 void locate_at(Kernel *k, LLVMValueRef source) {
   LLVMSetCurrentDebugLocation2(k->builder, location_in(k->function, source));
 }
@@ -100,7 +106,8 @@ static LLVMValueRef operation(Kernel *k, Expr *e, const LLVMValueRef *operands) 
     value = e->count == 1 ? LLVMBuildCast(k->builder, e->opcode, operands[0], e->type, "")
                           : LLVMBuildBinOp(k->builder, e->opcode, operands[0], operands[1], "");
   }
-  if (e->opcode == LLVMFAdd || e->opcode == LLVMFSub || e->opcode == LLVMFMul) {
+  // No subtraction is fused: `x * scale - max` must be zero where x * scale, rounded, is the maximum.
+  if (e->opcode == LLVMFAdd || e->opcode == LLVMFMul) {
     if (LLVMIsAInstruction(value)) LLVMSetFastMathFlags(value, LLVMFastMathAllowContract);
     return value;
   }

@@ -22,6 +22,9 @@ Scope scope_without_tiles(const Scope *parent);
 void scope_bind(Scope *scope, Expr *e, LLVMValueRef value);
 LLVMValueRef scope_find(const Scope *scope, Expr *e);
 
+// Whether the scope has values for all the variables of `e`.
+bool scope_can_compute(const Scope *scope, Expr *e);
+
 // Reductions and folds run serially. Their states must be scalars.
 LLVMValueRef scalar_value(Scope *scope, Expr *e);
 // Builds the store's write of `value`, under its guard and `wanted`.

@@ -12,6 +12,8 @@ typedef struct Step {
   LIST(Store) stores;
 } Step;
 
+// An empty function with the parameters of the raised one, and the builder in front of its return.
+Kernel open_part(Kernel *k, const char *suffix);
 // Builds the step with one thread for each element.
 void build_thread_code(Scope *scope, const Step *step);
 

@@ -58,16 +58,21 @@ static void explain_thread_code(Kernel *k, Graph *g, const Step *step) {
   }
 }
 
-static void build_function(Kernel *k, Graph *g, const Step *step, const Tiling *tiling, unsigned variant,
-                           unsigned number) {
-  const char *name = arena_printf(k->arena, "%s_v%u_%u", ir_name(k->function), variant, number);
+Kernel open_part(Kernel *k, const char *suffix) {
+  const char *name = arena_printf(k->arena, "%s_%s", ir_name(k->function), suffix);
   Kernel part = *k;
   part.function = clone_signature(k->function, name, LLVMGlobalGetValueType(k->function));
-  ir_set_number_attribute(k, part.function, VARIANT_ATTRIBUTE, variant);
-  ir_set_number_attribute(k, part.function, STEP_ATTRIBUTE, number);
   LLVMPositionBuilderAtEnd(k->builder, LLVMAppendBasicBlockInContext(k->context, part.function, "entry"));
   locate_at(&part, NULL);
   ir_before(&part, LLVMBuildRetVoid(k->builder));
+  return part;
+}
+
+static void build_function(Kernel *k, Graph *g, const Step *step, const Tiling *tiling, unsigned variant,
+                           unsigned number) {
+  Kernel part = open_part(k, arena_printf(k->arena, "v%u_%u", variant, number));
+  ir_set_number_attribute(k, part.function, VARIANT_ATTRIBUTE, variant);
+  ir_set_number_attribute(k, part.function, STEP_ATTRIBUTE, number);
   Scope scope = scope_of_kernel(&part, g, k->function);
   if (tiling)
     build_tile_program(&scope, tiling);
@@ -87,7 +92,11 @@ static bool build_variant(Kernel *k, Graph *g, Steps steps, TmaUse use, unsigned
     distinct = distinct || (use == TMA_FOR_ALL ? tiling->staged.count > 0 : tiling->factors_by_tma);
   }
   for (unsigned i = 0; i < steps.count && distinct; i++) {
-    if (!tilings[i]) explain_thread_code(k, g, &steps.items[i]);
+    if (!tilings[i])
+      explain_thread_code(k, g, &steps.items[i]);
+    else
+      LIST_EACH (sum, tilings[i]->loops.rounded)
+        kernel_remark(k, sum->source, "the float factor of this product is rounded to the type of the other");
     build_function(k, g, &steps.items[i], tilings[i], variant, i);
   }
   return distinct;

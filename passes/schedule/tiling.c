@@ -2,7 +2,7 @@
 
 #include "passes/tile/budget.h"
 
-enum { SIDE_UNIT = 16, SUM_LENGTH = 64, GOOD_DEPTH = 3, LEAST_DEPTH = 2, EPILOGUE_REGISTERS = 48 };
+enum { GOOD_DEPTH = 3, EPILOGUE_REGISTERS = 48 };
 // An epilogue's needs, with what the consumers give up to a producer whose threads load.
 enum { GATHER_REGISTERS = 2 * EPILOGUE_REGISTERS };
 
@@ -22,8 +22,7 @@ static void push_once(Graph *g, ExprList *list, Expr *e) {
 
 static unsigned round_up(unsigned length, unsigned unit) { return (length + unit - 1) / unit * unit; }
 
-// No longer than `most`, nor than a range of constant length needs.
-static unsigned fit(Graph *g, Expr *variable, unsigned most, unsigned unit) {
+unsigned fit_side(Graph *g, Expr *variable, unsigned most, unsigned unit) {
   int64_t length = 0;
   if (!expr_is_integer(index_sub(g, variable->hi, variable->lo), &length) || length >= most) return most;
   return round_up(length > 1 ? length : 1, unit);
@@ -45,7 +44,7 @@ static void add_demand(Graph *g, Demand *demand, ExprList products, Plane plane)
       push_once(g, &demand->b_factors, pair.b);
       demand->has_window = demand->has_window || has_window(g, pair.a, plane.row, variable) ||
                            has_window(g, pair.b, plane.column, variable);
-      unsigned length = fit(g, variable, SUM_LENGTH, SIDE_UNIT);
+      unsigned length = fit_side(g, variable, SUM_LENGTH, SIDE_UNIT);
       if (length > demand->longest_sum) demand->longest_sum = length;
     }
   }
@@ -140,10 +139,10 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
     return !tiling->staged.count || fits(k, tiling, demand, depth);
   }
   tiling->rows =
-      asked->consumers ? asked->consumers * MMA_ROWS : fit(g, tiling->plane.row, 2 * MMA_ROWS, MMA_ROWS);
+      asked->consumers ? asked->consumers * MMA_ROWS : fit_side(g, tiling->plane.row, 2 * MMA_ROWS, MMA_ROWS);
   tiling->sum_length = demand->longest_sum;
   for (unsigned most = MMA_MAX_COLUMNS; most >= narrowest; most /= 2) {
-    tiling->columns = fit(g, tiling->plane.column, most, SIDE_UNIT);
+    tiling->columns = fit_side(g, tiling->plane.column, most, SIDE_UNIT);
     if (fits(k, tiling, demand, depth)) return true;
   }
   return false;
@@ -152,6 +151,7 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
 bool find_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling) {
   LIST_EACH (variable, step->variables)
     if (!launch_can_compute(variable->lo) || !launch_can_compute(variable->hi)) return false;
+  if (find_loop_tiling(k, g, step, use, tiling)) return true;
   Demand demand = choose_plane(g, step, tiling);
   if (!demand.accumulators) return false;
   tiling->factors_by_tma = use != TMA_FOR_NONE && demand.has_window;

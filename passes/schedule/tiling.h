@@ -2,7 +2,7 @@
 #ifndef TAWA_SCHEDULE_TILING_H
 #define TAWA_SCHEDULE_TILING_H
 
-#include "passes/schedule/schedule.h"
+#include "passes/schedule/loops.h"
 #include "passes/schedule/window.h"
 
 // What TMA loads in a variant; threads load the rest. The runtime takes the first whose alignment the arrays
@@ -15,12 +15,20 @@ typedef struct Tiling {
   unsigned rows, columns, sum_length;
   bool factors_by_tma;
   ExprList staged; // loads of the epilogue that come through shared memory
+  TileLoops loops;
 } Tiling;
+
+enum { SIDE_UNIT = 16, SUM_LENGTH = 64, LEAST_DEPTH = 2 };
+
+// A multiple of `unit`, no longer than `most`, nor than a range of constant length needs.
+unsigned fit_side(Graph *g, Expr *variable, unsigned most, unsigned unit);
 
 // The outer_products of all the stores, each once.
 ExprList step_products(Graph *g, const Step *step, Plane plane);
 // False where the step has no matrix product that tiles can hold.
 bool find_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling);
+// The same for a step with loops that whole tiles go round. False where it has none.
+bool find_loop_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling);
 void build_tile_program(Scope *scope, const Tiling *tiling);
 
 #endif

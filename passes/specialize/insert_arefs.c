@@ -114,6 +114,13 @@ static unsigned pipelined_depth(Kernel *k, Channels channels) {
   return depth > least ? depth : least;
 }
 
+// A second slot lets the next piece of work's tile arrive while this one's is still in use.
+static unsigned other_depth(Kernel *k, Channels channels, unsigned pipelined) {
+  unsigned bytes = staging_bytes(consumer_count(k), 2);
+  LIST_EACH (channel, channels) bytes += ring_bytes(channel.slot_bytes, channel.pipelined ? pipelined : 2);
+  return op_find(k, OP_LAUNCHED) && bytes <= BLOCK_SHARED_BYTES ? 2 : 1;
+}
+
 static const char *ring_name(Kernel *k, Values tiles) {
   const char *names = "";
   LIST_EACH (tile, tiles) names = arena_printf(k->arena, "%s,%s", names, ir_stem(k, tile));
@@ -162,7 +169,8 @@ bool insert_arefs(Kernel *k) {
   }
   cfg_dispose(cfg);
   if (k->failed) return true;
-  unsigned depth = pipelined_depth(k, channels);
-  LIST_EACH (channel, channels) connect(k, &channel, create_aref(k, &channel, channel.pipelined ? depth : 1));
+  unsigned depth = pipelined_depth(k, channels), other = other_depth(k, channels, depth);
+  LIST_EACH (channel, channels)
+    connect(k, &channel, create_aref(k, &channel, channel.pipelined ? depth : other));
   return true;
 }

@@ -11,6 +11,7 @@ bool persist(Kernel *k) {
   if (!ops_expect(k, !op_find(k, OP_PRODUCER), "tawa-persist", "before tawa-split-warps")) return false;
 
   Values returns = ir_returns(k);
+  bool in_pairs = grid_is_uneven(k);
   LLVMValueRef first = grid_launch(k, true), count = ir_resize(k, LLVMGetOperand(first, 0), 32);
   LLVMValueRef step = op_build(k, OP_LAUNCHED, ir_int(k, 32), NULL, 0);
   LLVMValueRef enter = LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(first));
@@ -20,7 +21,10 @@ bool persist(Kernel *k) {
   LLVMInstructionEraseFromParent(enter);
 
   // The old body goes between the loop's header and its latch.
-  Loop loop = ir_loop(k, first, count, step, "work");
+  Loop loop = ir_loop(k, in_pairs ? ir_times(k, first, 2) : first, count, step, "work");
+  if (in_pairs)
+    loop.step = ir_select(k, ir_is(k, ir_modulo(k, loop.index, 2), 0), ir_i32(k, 1),
+                          ir_plus(k, ir_times(k, step, 2), -1));
   LLVMBasicBlockRef latch = cfg_split_block(LLVMGetBasicBlockTerminator(loop.header), "work.next");
   LLVMSetSuccessor(LLVMGetBasicBlockTerminator(loop.header), 0, body);
   LIST_EACH (exit, returns) {

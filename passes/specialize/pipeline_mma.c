@@ -95,11 +95,7 @@ static void drain(Kernel *k, const ProductLoop *loop) {
     if (value_kind(first) == KIND_TILE) LIST_PUSH(k->arena, sums, first);
   ir_before(k, first);
   wait_and_release(k, loop, 0);
-  LIST_EACH (sum, sums) {
-    LLVMValueRef result = op_build(k, OP_DOT_RESULT, LLVMTypeOf(sum), VALUES(sum));
-    LLVMReplaceAllUsesWith(sum, result);
-    LLVMSetOperand(result, 0, sum);
-  }
+  LIST_EACH (sum, sums) op_take_result(k, sum);
 }
 
 static void pipeline(Kernel *k, ProductLoop *loop, unsigned steps) {

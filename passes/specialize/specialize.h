@@ -4,7 +4,7 @@
 
 #include "passes/tile/ops.h"
 
-PassFunction multicast, persist, partition, insert_arefs, split_warps, pipeline_mma;
+PassFunction multicast, persist, partition, insert_arefs, split_warps, pipeline_stages, pipeline_mma;
 
 // The role that tawa-partition gave an instruction. Unmarked ones run in both.
 Role role_of(Kernel *k, LLVMValueRef instruction);

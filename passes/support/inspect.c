@@ -120,6 +120,16 @@ void ir_erase_all(Values instructions) {
   }
 }
 
+void ir_move_before(Kernel *k, LLVMValueRef instruction, LLVMValueRef point) {
+  const char *name = arena_printf(k->arena, "%s", ir_name(instruction));
+  ir_before(k, instruction);
+  LLVMMetadataRef location = LLVMGetCurrentDebugLocation2(k->builder);
+  LLVMInstructionRemoveFromParent(instruction);
+  ir_before(k, point);
+  LLVMSetCurrentDebugLocation2(k->builder, location);
+  LLVMInsertIntoBuilderWithName(k->builder, instruction, name);
+}
+
 static bool precedes(LLVMValueRef instruction, LLVMValueRef point) {
   while (point && point != instruction) point = LLVMGetPreviousInstruction(point);
   return point != NULL;
@@ -128,8 +138,5 @@ static bool precedes(LLVMValueRef instruction, LLVMValueRef point) {
 void ir_hoist(Kernel *k, LLVMValueRef value, LLVMValueRef point) {
   if (!LLVMIsAInstruction(value) || precedes(value, point)) return;
   for (int i = 0; i < LLVMGetNumOperands(value); i++) ir_hoist(k, LLVMGetOperand(value, i), point);
-  const char *name = arena_printf(k->arena, "%s", ir_name(value));
-  LLVMInstructionRemoveFromParent(value);
-  ir_before(k, point);
-  LLVMInsertIntoBuilderWithName(k->builder, value, name);
+  ir_move_before(k, value, point);
 }

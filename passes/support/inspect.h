@@ -32,6 +32,8 @@ void ir_add_attribute(Kernel *k, LLVMValueRef owner, LLVMAttributeIndex index, c
 void ir_replace(LLVMValueRef instruction, LLVMValueRef replacement);
 // Erases instructions that may use each other, and that nothing else needs.
 void ir_erase_all(Values instructions);
+// Leaves the builder in front of `point`, too.
+void ir_move_before(Kernel *k, LLVMValueRef instruction, LLVMValueRef point);
 // Moves a value and all that it is computed from in front of `point`, an instruction of the entry block.
 void ir_hoist(Kernel *k, LLVMValueRef value, LLVMValueRef point);
 

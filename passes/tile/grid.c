@@ -47,16 +47,48 @@ static void locate_in_band(Kernel *k, LLVMValueRef at, LLVMValueRef rows, LLVMVa
   indices[1] = within;
 }
 
+static bool shares_a_load(Kernel *k, LLVMValueRef axis) {
+  Map varying = ir_dependents(k, axis);
+  Values all = ir_instructions(k);
+  LIST_EACH (instruction, all)
+    if (op_is_fill(instruction) && !map_get(&varying, instruction)) return true;
+  return false;
+}
+
+bool grid_is_uneven(Kernel *k) {
+  Values axes = ops_in(k, OP_GRID), all = ir_instructions(k);
+  Map varying = ir_dependents(k, axes.items[axes.count - 1]);
+  Cfg *cfg = cfg_analyse(k->function);
+  bool uneven = false;
+  LIST_EACH (instruction, all) {
+    const CfgLoop *loop = cfg_loop_of(cfg, LLVMGetInstructionParent(instruction));
+    if (loop && LLVMIsATerminatorInst(instruction) && map_get(&varying, instruction))
+      uneven = uneven || cfg_loop_latch(loop) == LLVMGetInstructionParent(instruction);
+  }
+  cfg_dispose(cfg);
+  return uneven;
+}
+
+// Last, first, last but one, second: where the cost grows along the axis, each two then cost the same.
+static LLVMValueRef from_both_ends(Kernel *k, LLVMValueRef turn, LLVMValueRef extent) {
+  LLVMValueRef inward = ir_over(k, turn, 2);
+  return ir_select(k, ir_is(k, ir_modulo(k, turn, 2), 0), ir_sub(k, ir_plus(k, extent, -1), inward), inward);
+}
+
 void grid_assign(Kernel *k, LLVMValueRef work) {
   Values axes = ops_in(k, OP_GRID);
   LLVMValueRef *indices = ARENA_NEW(k->arena, LLVMValueRef, axes.count);
   unsigned left = axes.count;
-  if (left >= 2) {
+  bool uneven = grid_is_uneven(k);
+  if (left >= 2 && !uneven && shares_a_load(k, axes.items[left - 2])) {
     left -= 2;
     LLVMValueRef rows = extent_of(k, axes.items[left]), columns = extent_of(k, axes.items[left + 1]);
     locate_in_band(k, take_digit(k, &work, ir_mul(k, rows, columns), !left), rows, columns, indices + left);
   }
   while (left--) indices[left] = take_digit(k, &work, extent_of(k, axes.items[left]), !left);
+  if (uneven)
+    indices[axes.count - 1] =
+        from_both_ends(k, indices[axes.count - 1], extent_of(k, axes.items[axes.count - 1]));
   for (unsigned i = 0; i < axes.count; i++)
     indices[i] = LLVMBuildZExt(k->builder, indices[i], ir_int(k, 64), "");
   for (unsigned i = 0; i < axes.count; i++) ir_replace(axes.items[i], indices[i]);

@@ -102,6 +102,12 @@ LLVMValueRef op_change(Kernel *k, LLVMValueRef call, TileOp op) {
   return changed;
 }
 
+void op_take_result(Kernel *k, LLVMValueRef tile) {
+  LLVMValueRef result = op_build(k, OP_DOT_RESULT, LLVMTypeOf(tile), VALUES(tile));
+  LLVMReplaceAllUsesWith(tile, result);
+  LLVMSetOperand(result, 0, tile);
+}
+
 void op_require(Kernel *k, LLVMValueRef holds, const char *text) {
   if (holds == ir_i1(k, true)) return;
   ir_set_text_attribute(k, op_build(k, OP_REQUIRE, ir_void(k), VALUES(holds)), REQUIRE_TEXT_ATTRIBUTE, text);

@@ -76,6 +76,8 @@ bool op_is_fill(LLVMValueRef value);
 LLVMValueRef op_build(Kernel *k, TileOp op, LLVMTypeRef result, LLVMValueRef *operands, unsigned count);
 // Replaces a call by another operation on the same operands.
 LLVMValueRef op_change(Kernel *k, LLVMValueRef call, TileOp op);
+// Builds a dot.result of the tile, for all its users to take instead.
+void op_take_result(Kernel *k, LLVMValueRef tile);
 void op_require(Kernel *k, LLVMValueRef holds, const char *text);
 
 Values ops_in(Kernel *k, TileOp op);

@@ -86,6 +86,16 @@ static const char *check_elementwise(Kernel *k, LLVMValueRef call, Shape shape, 
          "element";
 }
 
+static const char *check_update(Kernel *k, LLVMValueRef call) {
+  LLVMValueRef condition = LLVMGetOperand(call, 1);
+  bool by_row = value_kind(condition) == KIND_TILE && shape_of(condition).columns == 1;
+  if (!has_width(by_row ? shape_of(condition).element : LLVMTypeOf(condition), 1))
+    return "its condition must be an i1, or a tile with one for each row";
+  if (LLVMTypeOf(LLVMGetOperand(call, 2)) != LLVMTypeOf(call))
+    return "it must give the type of the tile that it updates";
+  return check_elementwise(k, call, shape_of(call), shape_of(call).element);
+}
+
 static const char *check_convert(Shape to, Shape from) {
   if (to.rows != from.rows || to.columns != from.columns) return "it must keep the shape";
   bool narrows = LLVMGetTypeKind(from.element) == LLVMFloatTypeKind && type_is_factor(to.element);
@@ -157,6 +167,7 @@ static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
     return op_find(k, OP_CLUSTER) ? check_access(call, shape_of(call), 1) : "it needs a cluster";
   case OP_LOAD: return check_access(call, shape_of(call), 1);
   case OP_STORE: return check_access(call, shape_of(LLVMGetOperand(call, 1)), 2);
+  case OP_UPDATE: return check_update(k, call);
   case OP_GATHER:
   case OP_MAP: return check_elementwise(k, call, shape_of(call), shape_of(call).element);
   case OP_SCATTER: return check_elementwise(k, call, shape_of(LLVMGetOperand(call, 1)), ir_void(k));
@@ -166,7 +177,11 @@ static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
   case OP_REDUCE: return check_reduce(call);
   case OP_DOT:
   case OP_DOT_START: return check_dot(call);
-  case OP_DOT_RESULT: return LLVMTypeOf(first) == LLVMTypeOf(call) ? NULL : "it must give its operand's type";
+  case OP_DOT_RESULT:
+    return LLVMTypeOf(first) == LLVMTypeOf(call) && ir_bytes(shape_of(call).element) == 4 &&
+                   shape_of(call).rows > 1
+               ? NULL
+               : "it takes and gives a tile of floats";
   case OP_AREF_PUT: return check_put(k, call);
   case OP_AREF_GET:
     return LLVMTypeOf(call) == aref_slot_type(k, first) ? NULL : "it must give the aref's tiles";

@@ -1,0 +1,347 @@
+// Builds the loops that whole tiles go round: their products, their reductions along rows, and the maps
+// between.
+#include "passes/schedule/program.h"
+#include "passes/schedule/shortcuts.h"
+
+typedef struct Builder {
+  const Program *p;
+  Scope *scope;
+  Scope *factors;  // shared tiles, kept from maps, in whose serial loops the same names mean other things
+  ExprList *axes;  // reductions of one length share a variable, and so their terms' tiles
+  Map *is_tile_of; // what has_tiles found: the expression itself, or its builder for "no"
+} Builder;
+
+static const Side no_side = {.length = 1};
+
+static Plane plane_of(const Builder *b, Side column) {
+  return (Plane){b->p->extent.rows.variable, column.variable ? column.variable : b->p->tiling->plane.column};
+}
+
+static bool spans(Expr *e, Side column) { return column.variable && expr_depends_on(e, column.variable); }
+
+static Extent extent_of(const Builder *b, Expr *e, Side column) {
+  return (Extent){b->p->extent.rows, spans(e, column) ? column : no_side};
+}
+
+static LLVMTypeRef type_over(const Builder *b, LLVMTypeRef element, Side column) {
+  return tile_type(b->p->k, KIND_TILE, (Shape){element, b->p->extent.rows.length, column.length});
+}
+
+static Shortcuts shortcuts_along(const Builder *b, Side column) {
+  return (Shortcuts){b->p->k, b->p->g, plane_of(b, column), b->p->tiling->loops.corner,
+                     b->p->extent.rows.length};
+}
+
+static Side side_over(const Builder *b, Expr *variable, unsigned length) {
+  unsigned padded = (length + SIDE_UNIT - 1) / SIDE_UNIT * SIDE_UNIT;
+  return (Side){variable, padded, ir_i64(b->p->k, 0), ir_i32(b->p->k, length - 1)};
+}
+
+static Side axis_of(const Builder *b, Expr *loop) {
+  LIST_EACH (axis, *b->axes)
+    if (axis->hi == loop->operands[LOOP_HI]) return side_over(b, axis, short_length(loop));
+  LIST_PUSH(b->p->k->arena, *b->axes,
+            expr_fresh_variable(b->p->g, loop->operands[LOOP_LO], loop->operands[LOOP_HI]));
+  return axis_of(b, loop);
+}
+
+static bool has_tiles(const Builder *b, Expr *e, Side column) {
+  if (e->kind == EXPR_CARRIED) return true;
+  if (!expr_depends_on(e, b->p->extent.rows.variable) || e->kind == EXPR_FOLD) return false;
+  if (e->kind == EXPR_REDUCE) return product_nesting(b->p->g, e, plane_of(b, column)) > 0;
+  if (!map_get(b->is_tile_of, e)) {
+    bool found = false;
+    for (unsigned i = 0; i < e->count && !found; i++) found = has_tiles(b, e->operands[i], column);
+    map_put(b->p->k->arena, b->is_tile_of, e, found ? (const void *)e : b->p);
+  }
+  return map_get(b->is_tile_of, e) == e;
+}
+
+static LLVMValueRef tile_of(Builder *b, Expr *e, Side column);
+
+// Builds the parts that a map does not compute itself: those that it cannot, and those that others may share.
+static void build_parts(Builder *b, Expr *e, Side column, Map *seen) {
+  for (unsigned i = 0; i < e->count; i++) {
+    Expr *part = e->operands[i];
+    if (scope_find(b->scope, part) || map_get(seen, part) || !has_tiles(b, part, column)) continue;
+    map_put(b->p->k->arena, seen, part, part);
+    if (part->kind == EXPR_REDUCE || part->kind == EXPR_CALL || spans(part, column) != spans(e, column) ||
+        is_update(b->p->g, part, plane_of(b, column)))
+      tile_of(b, part, column);
+    else
+      build_parts(b, part, column, seen);
+  }
+}
+
+// A tile of the full extent, which holds `fill` past the columns' last, unless that is null.
+static LLVMValueRef full_tile(Builder *b, Expr *e, Side column, Expr *fill) {
+  if (fill && LLVMConstIntGetZExtValue(column.last) + 1 == column.length) fill = NULL;
+  if (e->kind == EXPR_CONSTANT && !fill)
+    return op_build(b->p->k, OP_SPLAT, type_over(b, e->type, column), VALUES(e->value));
+  LLVMValueRef tile = tile_of(b, e, column);
+  if (!fill && LLVMTypeOf(tile) == type_over(b, e->type, column)) return tile;
+  return build_padded_map(b->scope, e, (Extent){b->p->extent.rows, column}, fill);
+}
+
+// A guard `first + variable < limit` clips a dimension of its own: the one that `first + variable` runs
+// along.
+static Expr *along_clipped_dimension(Builder *b, Expr *load, Side *side) {
+  Graph *g = b->p->g;
+  Expr *variable = side->variable, *zero = index_constant(g, 0);
+  if (load->kind != EXPR_LOAD || index_sub(g, variable->hi, variable->lo) != index_constant(g, side->length))
+    return load;
+  ExprList conditions = expr_conjuncts(g, load->operands[LOAD_GUARD]);
+  LIST_EACH (condition, conditions) {
+    if (condition->kind != EXPR_POSITIVE ||
+        index_coefficient(g, condition->operands[0], variable) != index_constant(g, -1))
+      continue;
+    Expr *limit = zero, *first = zero;
+    Terms terms = index_terms(g, index_add(g, condition->operands[0], variable));
+    LIST_EACH (term, terms) {
+      Expr *value = index_of_term(g, term);
+      if (term.coefficient < 0 && value->free.count)
+        first = index_sub(g, first, value);
+      else
+        limit = index_add(g, limit, value);
+    }
+    if (first == zero || !scope_can_compute(b->scope, first) ||
+        !range_proves(g, expr_bool(g, true), index_at_most(g, zero, index_add(g, first, variable->lo))))
+      continue;
+    side->variable = expr_fresh_variable(g, zero, limit);
+    side->first = ir_add(b->p->k, side->first, scalar_value(b->scope, first));
+    return expr_at(g, load, variable, index_sub(g, side->variable, first));
+  }
+  return load;
+}
+
+static LLVMValueRef loaded_factor(Builder *b, Expr *factor, Side own, Side sum) {
+  LLVMValueRef known = scope_find(b->factors, factor);
+  if (known) return known;
+  Extent extent = is_sum_contiguous(b->p, factor, own, sum) ? (Extent){own, sum} : (Extent){sum, own};
+  Expr *load = factor;
+  if (b->p->tiling->factors_by_tma) {
+    Extent wide = extent;
+    load = along_clipped_dimension(b, along_clipped_dimension(b, factor, &wide.rows), &wide.columns);
+    if (window_of_load(b->p->g, load, (Plane){wide.rows.variable, wide.columns.variable}, &(Window){0}))
+      extent = wide;
+    else
+      load = factor;
+  }
+  LLVMValueRef tile = shared_tile(b->scope, load, extent, b->p->tiling->factors_by_tma);
+  scope_bind(b->factors, factor, tile);
+  return tile;
+}
+
+static bool is_made_in_registers(const Builder *b, Expr *product, Expr *factor) {
+  return factor->kind != EXPR_LOAD ||
+         has_tiles(b, factor, (Side){.variable = product->operands[LOOP_VARIABLE]});
+}
+
+static LLVMValueRef register_factor(Builder *b, Expr *product, Expr *factor) {
+  Side axis = axis_of(b, product);
+  Shortcuts shortcuts = shortcuts_along(b, axis);
+  factor =
+      with_shortcuts(&shortcuts, expr_at(b->p->g, factor, product->operands[LOOP_VARIABLE], axis.variable));
+  return full_tile(b, factor, axis, expr_zero(b->p->g, factor->type));
+}
+
+static LLVMValueRef add_long_product(Builder *b, Expr *product, Side column, LLVMValueRef total) {
+  Tiling tiling = *b->p->tiling;
+  tiling.plane = plane_of(b, column);
+  Program inner = *b->p;
+  inner.tiling = &tiling;
+  inner.extent.columns = column;
+  add_products(&inner, b->scope, (ExprList){&product, 1, 1}, &total);
+  return total;
+}
+
+static LLVMValueRef add_product(Builder *b, Expr *product, Side column, Expr *start) {
+  Kernel *k = b->p->k;
+  if (!short_length(product)) return add_long_product(b, product, column, full_tile(b, start, column, NULL));
+  Side sum = side_over(b, product->operands[LOOP_VARIABLE], short_length(product)), rows = b->p->extent.rows;
+  FactorList pairs = product_factors(b->p->g, product, plane_of(b, column));
+  LLVMValueRef total = NULL;
+  LIST_EACH (pair, pairs) {
+    bool in_registers = is_made_in_registers(b, product, pair.a);
+    LLVMValueRef first =
+        in_registers ? register_factor(b, product, pair.a) : loaded_factor(b, pair.a, rows, sum);
+    if (!total) total = full_tile(b, start, column, NULL);
+    LLVMValueRef second = loaded_factor(b, pair.b, column, sum);
+    locate_at(k, product->source);
+    total = op_build(k, OP_DOT, LLVMTypeOf(total),
+                     VALUES(first, second, total,
+                            ir_i1(k, !in_registers && !is_sum_contiguous(b->p, pair.a, rows, sum)),
+                            ir_i1(k, is_sum_contiguous(b->p, pair.b, column, sum))));
+  }
+  return total;
+}
+
+static LLVMValueRef reduce_rows(Builder *b, Expr *reduction) {
+  Graph *g = b->p->g;
+  Side axis = axis_of(b, reduction);
+  Shortcuts shortcuts = shortcuts_along(b, axis);
+  Expr *term =
+      expr_at(g, reduction->operands[REDUCE_TERM], reduction->operands[LOOP_VARIABLE], axis.variable);
+  // Rounding is monotonic, so an extremum may be scaled in place of its terms.
+  Scaled scaled = reduction->reducer == REDUCE_SUM ? (Scaled){NULL, with_shortcuts(&shortcuts, term)}
+                                                   : scaled_with_shortcuts(&shortcuts, term);
+  LLVMValueRef terms = full_tile(b, scaled.tile, axis, reducer_identity(g, reduction->reducer, term->type));
+  LLVMValueRef total = build_reduce(b->scope, reduction->reducer, terms);
+  if (!scaled.scale) return total;
+  Scope unscaled = scope_within(b->scope);
+  scope_bind(&unscaled, reduction, total);
+  return build_map(&unscaled, expr_binary(g, LLVMFMul, scaled.scale, reduction),
+                   (Extent){b->p->extent.rows, no_side});
+}
+
+static LLVMValueRef build_tile(Builder *b, Expr *e, Side column) {
+  if (e->kind == EXPR_REDUCE && has_tiles(b, e, column))
+    return spans(e, column) ? add_product(b, e, column, expr_zero(b->p->g, e->type)) : reduce_rows(b, e);
+  if (spans(e, column) && expr_is_op(e, LLVMFPTrunc) && type_is_factor(e->type) &&
+      LLVMGetTypeKind(e->operands[0]->type) == LLVMFloatTypeKind)
+    return op_build(b->p->k, OP_CONVERT, type_over(b, e->type, column),
+                    VALUES(tile_of(b, e->operands[0], column)));
+  bool updates = is_update(b->p->g, e, plane_of(b, column));
+  if (updates) tile_of(b, e->operands[SELECT_OTHERWISE], column);
+  if (updates && expr_depends_on(e->operands[SELECT_CONDITION], b->p->extent.rows.variable))
+    tile_of(b, e->operands[SELECT_CONDITION], column);
+  if (e->kind != EXPR_REDUCE) build_parts(b, e, column, &(Map){0});
+  return (updates ? build_update : build_map)(b->scope, e, extent_of(b, e, column));
+}
+
+static LLVMValueRef tile_of(Builder *b, Expr *e, Side column) {
+  LLVMValueRef tile = scope_find(b->scope, e);
+  if (tile && value_kind(tile)) return tile;
+  tile = build_tile(b, e, column);
+  // What is the same in all rows may be needed as a scalar too.
+  if (expr_depends_on(e, b->p->extent.rows.variable)) scope_bind(b->scope, e, tile);
+  return tile;
+}
+
+static Side side_of_state(const Builder *b, const LoopState *state) {
+  return extent_of(b, state->current, b->p->extent.columns).columns;
+}
+
+// A state that adds a product to something lends that to the product as its accumulator.
+static LLVMValueRef next_state(Builder *b, Expr *next, Side column) {
+  Shortcuts shortcuts = shortcuts_along(b, column);
+  for (unsigned i = 0; i < 2 && column.variable && expr_is_op(next, LLVMFAdd); i++) {
+    Expr *product = next->operands[i];
+    if (product_factors(b->p->g, product, plane_of(b, column)).count && !scope_find(b->scope, product))
+      return add_product(b, product, column, repaired_lazily(&shortcuts, next->operands[!i]));
+  }
+  return full_tile(b, next, column, NULL);
+}
+
+// Loads the factors that are the same in every step.
+static void load_invariants(Builder *b, Expr *e, Side column, Expr *step, Map *seen) {
+  if (map_get(seen, e) || !has_tiles(b, e, column)) return;
+  map_put(b->p->k->arena, seen, e, e);
+  if (e->kind != EXPR_REDUCE) {
+    for (unsigned i = 0; i < e->count; i++) load_invariants(b, e->operands[i], column, step, seen);
+    return;
+  }
+  if (!short_length(e)) return;
+  Side along = side_over(b, e->operands[LOOP_VARIABLE], short_length(e));
+  if (!spans(e, column)) load_invariants(b, e->operands[REDUCE_TERM], along, step, seen);
+  FactorList pairs = product_factors(b->p->g, e, plane_of(b, column));
+  LIST_EACH (pair, pairs) {
+    if (expr_depends_on(pair.a, step))
+      load_invariants(b, pair.a, along, step, seen);
+    else if (is_made_in_registers(b, e, pair.a))
+      register_factor(b, e, pair.a);
+    else
+      loaded_factor(b, pair.a, b->p->extent.rows, along);
+  }
+}
+
+// The condition, the same for the whole tile, without which a step changes no state. True if there is none.
+static Expr *step_condition(const Builder *b, const TileLoop *loop) {
+  Expr *condition = NULL, *always = expr_bool(b->p->g, true);
+  LIST_EACH (state, loop->states) {
+    if (state.next->kind != EXPR_SELECT || state.next->operands[SELECT_OTHERWISE] != state.current ||
+        (condition && condition != state.next->operands[SELECT_CONDITION]))
+      return always;
+    condition = state.next->operands[SELECT_CONDITION];
+  }
+  return !condition || expr_depends_on(condition, b->p->extent.rows.variable) ||
+                 spans(condition, b->p->extent.columns)
+             ? always
+             : condition;
+}
+
+typedef struct Taken {
+  Graph *g;
+  Expr *condition;
+} Taken;
+
+static Expr *drop_known_guard(void *context, Expr *e) {
+  const Taken *taken = context;
+  if (e->kind != EXPR_LOAD) return NULL;
+  Expr *guard = expr_without_conjuncts(taken->g, e->operands[LOAD_GUARD], taken->condition);
+  return expr_rebuild(taken->g, e, (Expr *[]){e->operands[LOAD_ARRAY], e->operands[LOAD_OFFSET], guard});
+}
+
+static void build_step(Builder b, const TileLoop *loop, const LLVMValueRef *current, LLVMValueRef *next) {
+  Taken taken = {b.p->g, step_condition(&b, loop)};
+  bool conditional = !expr_is_true(taken.condition);
+  Branch branch = conditional ? ir_if(b.p->k, scalar_value(b.scope, taken.condition)) : (Branch){0};
+  Scope scope = scope_within(b.scope), factors = scope_within(b.factors);
+  b.scope = &scope;
+  b.factors = &factors;
+  // The rows' states go first, since the products of the others are made of them.
+  for (unsigned wide = 0; wide < 2; wide++)
+    for (unsigned i = 0; i < loop->states.count; i++) {
+      Side column = side_of_state(&b, &loop->states.items[i]);
+      Expr *value = loop->states.items[i].next;
+      if ((column.variable != NULL) != wide) continue;
+      if (conditional)
+        value = expr_rewrite_upwards(b.p->g, value->operands[SELECT_THEN], drop_known_guard, &taken);
+      next[i] = next_state(&b, value, column);
+    }
+  if (conditional) ir_end_if_with(b.p->k, branch, next, current, loop->states.count);
+}
+
+static void build_loop(Builder outer, const TileLoop *loop) {
+  Kernel *k = outer.p->k;
+  unsigned count = loop->states.count;
+  LLVMValueRef *initial = ARENA_NEW(k->arena, LLVMValueRef, 3 * count), *current = initial + count,
+               *next = current + count;
+  for (unsigned i = 0; i < count; i++)
+    initial[i] =
+        full_tile(&outer, loop->states.items[i].initial, side_of_state(&outer, &loop->states.items[i]), NULL);
+  LLVMValueRef lo = scalar_value(outer.scope, loop->lo), hi = scalar_value(outer.scope, loop->hi);
+
+  // An empty loop loads nothing, not even what all its steps would share.
+  Branch entered = ir_if(k, ir_less(k, lo, hi));
+  Scope before = scope_within(outer.scope), factors = scope_within(outer.factors),
+        inside = scope_within(&before);
+  Builder b = outer;
+  b.scope = &before;
+  b.factors = &factors;
+  Map seen = {0};
+  LIST_EACH (state, loop->states)
+    load_invariants(&b, state.next, side_of_state(&b, &state), loop->variable, &seen);
+
+  Loop steps = ir_loop(k, lo, hi, ir_i64(k, 1), "step");
+  b.scope = &inside;
+  scope_bind(&inside, loop->variable, steps.index);
+  for (unsigned i = 0; i < count; i++) {
+    current[i] = ir_carry(k, &steps, initial[i]);
+    scope_bind(&inside, loop->states.items[i].current, current[i]);
+  }
+  build_step(b, loop, current, next);
+  ir_end_loop(k, &steps, next);
+  ir_end_if_with(k, entered, next, initial, count);
+  for (unsigned i = 0; i < count; i++) scope_bind(outer.scope, loop->states.items[i].result, next[i]);
+}
+
+void build_tile_loops(const Program *p, Scope *scope) {
+  const TileLoops *loops = &p->tiling->loops;
+  if (!loops->all.count) return;
+  scope_bind(scope, loops->corner, p->extent.rows.first);
+  scope_bind(scope, loops->token, ir_i64(p->k, 0));
+  Scope factors = {.k = p->k, .graph = p->g};
+  Builder b = {p, scope, &factors, &(ExprList){0}, &(Map){0}};
+  LIST_EACH (loop, loops->all) build_loop(b, loop);
+}

@@ -1,0 +1,283 @@
+#include "passes/schedule/loops.h"
+
+typedef struct Opener {
+  Graph *g;
+  Step *step;
+  Plane plane;
+  unsigned rows, chunk;
+  TileLoops loops;
+  Map passed_over;
+} Opener;
+
+static bool varies_in_tile(const Opener *o, Expr *e) {
+  return expr_depends_on(e, o->plane.row) || expr_depends_on(e, o->plane.column);
+}
+
+// `row / block` is the same in all rows of a tile that lies within one block.
+static Expr *share_block_index(void *context, Expr *e) {
+  const Opener *o = context;
+  Graph *g = o->g;
+  int64_t block = 0;
+  if (!expr_is_op(e, LLVMSDiv) || e->operands[0] != o->plane.row || !expr_is_zero(o->plane.row->lo) ||
+      !expr_is_integer(e->operands[1], &block) || block % o->rows)
+    return NULL;
+  return index_div(g, o->loops.corner, e->operands[1]);
+}
+
+static bool is_outermost(const Opener *o, Expr *e) {
+  for (unsigned i = 0; i < e->free.count; i++)
+    if (e->free.items[i] != o->loops.corner && e->free.items[i] != o->loops.token &&
+        !exprs_contain(o->step->variables, e->free.items[i]))
+      return false;
+  return true;
+}
+
+static bool has_one_range(const Opener *o, Expr *loop) {
+  return !varies_in_tile(o, loop->operands[LOOP_LO]) && !varies_in_tile(o, loop->operands[LOOP_HI]);
+}
+
+typedef struct Chunking {
+  Graph *g;
+  Expr *variable, *inside;
+} Chunking;
+
+static Expr *guard_overrun(void *context, Expr *e) {
+  const Chunking *c = context;
+  if (e->kind != EXPR_LOAD || !expr_depends_on(e, c->variable)) return NULL;
+  Expr *guard = expr_and(c->g, e->operands[LOAD_GUARD], c->inside);
+  return expr_rebuild(c->g, e, (Expr *[]){e->operands[LOAD_ARRAY], e->operands[LOAD_OFFSET], guard});
+}
+
+// A guard would not keep such a loop's loads in bounds.
+static bool bounds_an_inner_loop(Expr *term, Expr *variable) {
+  for (unsigned i = 0; i < term->bound.count; i++)
+    if (expr_depends_on(term->bound.items[i]->lo, variable) ||
+        expr_depends_on(term->bound.items[i]->hi, variable))
+      return true;
+  return false;
+}
+
+static Expr *masked_factor(const Chunking *c, Expr *factor, LLVMTypeRef wide) {
+  Graph *g = c->g;
+  factor = expr_rewrite_upwards(g, factor, guard_overrun, (void *)c);
+  Expr *value = expr_is_op(factor, LLVMFPTrunc) ? factor->operands[0] : factor;
+  if (value->kind != EXPR_LOAD) value = expr_select(g, c->inside, value, expr_zero(g, value->type));
+  if (value->type != factor->type) value = expr_unary(g, LLVMFPTrunc, value, factor->type);
+  return expr_unary(g, LLVMFPExt, value, wide);
+}
+
+// Null unless the reduction is taken of products' results. Past its range, the term changes nothing.
+static Expr *padded_term(const Opener *o, Expr *reduction) {
+  Graph *g = o->g;
+  Expr *variable = reduction->operands[LOOP_VARIABLE], *term = reduction->operands[REDUCE_TERM],
+       *total = NULL;
+  Chunking c = {g, variable, index_less(g, variable, variable->hi)};
+  Plane along = {o->plane.row, variable};
+  if (bounds_an_inner_loop(term, variable)) return NULL;
+  if (!expr_depends_on(reduction, o->plane.column)) {
+    if (!product_nesting(g, term, along)) return NULL;
+    return expr_select(g, c.inside, expr_rewrite_upwards(g, term, guard_overrun, &c),
+                       reducer_identity(g, reduction->reducer, term->type));
+  }
+  FactorList pairs = product_factors(g, reduction, o->plane);
+  bool nested = false;
+  LIST_EACH (pair, pairs) {
+    nested = nested || product_nesting(g, pair.a, along);
+    Expr *product = expr_binary(g, LLVMFMul, masked_factor(&c, pair.a, term->type),
+                                masked_factor(&c, pair.b, term->type));
+    total = total ? expr_binary(g, LLVMFAdd, total, product) : product;
+  }
+  return nested ? total : NULL;
+}
+
+// The reduction as the result of a fold over `variable`, whose steps add `part` where `taken` holds.
+static Expr *as_fold(Graph *g, Expr *reduction, Expr *variable, Expr *part, Expr *taken) {
+  Expr *current = expr_carried(g, reduction->type, variable, 0, NULL, 0);
+  Expr *next = expr_select(g, taken, reducer_combine(g, reduction->reducer, current, part), current);
+  Expr *state = expr_state(g, reducer_identity(g, reduction->reducer, reduction->type), next, NULL, 0);
+  return expr_result(g, expr_fold(g, variable, &state, 1), 0, NULL, 0);
+}
+
+static Expr *reduction_as_fold(Opener *o, Expr *reduction) {
+  Graph *g = o->g;
+  Expr *variable = reduction->operands[LOOP_VARIABLE], *term = reduction->operands[REDUCE_TERM];
+  Expr *padded = padded_term(o, reduction), *zero = index_constant(g, 0), *always = expr_bool(g, true);
+  if (padded) {
+    o->loops.chunked = true;
+    Expr *length = index_constant(g, o->chunk), *span = index_sub(g, variable->hi, variable->lo);
+    Expr *chunk = expr_fresh_variable(g, zero, index_div(g, index_offset(g, span, o->chunk - 1), length));
+    Expr *within = expr_fresh_variable(g, zero, length);
+    padded = expr_at(g, padded, variable,
+                     index_add(g, index_add(g, variable->lo, within), index_mul(g, chunk, length)));
+    return as_fold(g, reduction, chunk, expr_reduce(g, reduction->reducer, within, padded), always);
+  }
+  if (term->kind == EXPR_SELECT && !varies_in_tile(o, term->operands[SELECT_CONDITION]) &&
+      term->operands[SELECT_OTHERWISE] == reducer_identity(g, reduction->reducer, term->type) &&
+      product_nesting(g, term, o->plane))
+    return as_fold(g, reduction, variable, term->operands[SELECT_THEN], term->operands[SELECT_CONDITION]);
+  return product_nesting(g, term, o->plane) > 1 ? as_fold(g, reduction, variable, term, always) : NULL;
+}
+
+// Which states vary along the columns: those that start so, or are computed from what does.
+static bool *find_wide_states(const Opener *o, Expr *fold) {
+  unsigned count = fold->count - FOLD_STATES;
+  bool *wide = ARENA_NEW(graph_arena(o->g), bool, count);
+  for (unsigned round = 0; round < count; round++)
+    for (unsigned i = 0; i < count; i++) {
+      Expr *state = fold->operands[FOLD_STATES + i];
+      ExprList carried = expr_collect(o->g, state, EXPR_CARRIED);
+      wide[i] = wide[i] || expr_depends_on(state, o->plane.column);
+      LIST_EACH (used, carried)
+        wide[i] = wide[i] || (used->operands[0] == fold->operands[LOOP_VARIABLE] && wide[used->number]);
+    }
+  return wide;
+}
+
+static Expr *stand_in(const Opener *o, LLVMTypeRef type, Expr *variable, unsigned number, bool wide) {
+  return expr_carried(o->g, type, variable, number, (Expr *[]){o->plane.row, o->plane.column}, wide ? 2 : 1);
+}
+
+static Expr *outermost_bound(const Opener *o, Expr *bound, bool highest) {
+  ExprList variables = o->step->variables;
+  Expr *(*extreme)(Graph *, Expr *, Expr *, Expr *, Expr *) = highest ? range_highest : range_lowest;
+  Expr *wider = extreme(o->g, bound, o->loops.corner, o->plane.row->lo, o->plane.row->hi);
+  for (unsigned i = variables.count; wider && i--;)
+    wider = extreme(o->g, wider, variables.items[i], variables.items[i]->lo, variables.items[i]->hi);
+  return wider ? wider : bound;
+}
+
+// The last loop, if the fold can join it, else a new one.
+static TileLoop *loop_for(Opener *o, Expr *fold) {
+  Expr *lo = fold->operands[LOOP_LO], *hi = fold->operands[LOOP_HI];
+  TileLoop *loop = o->loops.all.count ? o->loops.all.items[o->loops.all.count - 1] : NULL;
+  if (loop && loop->lo == lo && loop->hi == hi) {
+    ExprList used = expr_collect(o->g, fold, EXPR_CARRIED);
+    bool waits = false;
+    LIST_EACH (state, loop->states) waits = waits || exprs_contain(used, state.result);
+    if (!waits) return loop;
+  }
+  loop = ARENA_NEW(graph_arena(o->g), TileLoop, 1);
+  *loop = (TileLoop){
+      expr_fresh_variable(o->g, outermost_bound(o, lo, false), outermost_bound(o, hi, true)), lo, hi, {0}};
+  LIST_PUSH(graph_arena(o->g), o->loops.all, loop);
+  return loop;
+}
+
+// A fold on its way into a loop.
+typedef struct Joining {
+  Opener *o;
+  TileLoop *loop;
+  Expr *fold;
+  unsigned *places; // for each of its states, one more than its index in the loop; 0 until that is known
+} Joining;
+
+static Expr *joined_step(const Joining *j, unsigned index) {
+  Graph *g = j->o->g;
+  Expr *step = expr_at(g, j->fold->operands[FOLD_STATES + index]->operands[STATE_STEP],
+                       j->fold->operands[LOOP_VARIABLE], j->loop->variable);
+  for (unsigned i = 0; i < j->fold->count - FOLD_STATES; i++) {
+    if (!j->places[i]) continue;
+    Expr *current = j->loop->states.items[j->places[i] - 1].current;
+    step = expr_replace(g, step, expr_carried(g, current->type, j->loop->variable, i, NULL, 0), current);
+  }
+  return step;
+}
+
+// A state is one that the loop has if it starts alike and, taken to be that one, steps alike.
+static bool find_twin(const Joining *j, unsigned index) {
+  for (unsigned i = 0; i < j->loop->states.count; i++) {
+    const LoopState *twin = &j->loop->states.items[i];
+    if (twin->initial != j->fold->operands[FOLD_STATES + index]->operands[STATE_INIT]) continue;
+    j->places[index] = i + 1;
+    if (joined_step(j, index) == twin->next) return true;
+  }
+  j->places[index] = 0;
+  return false;
+}
+
+static void replace_in_step(const Opener *o, Expr *node, Expr *replacement) {
+  for (Store *store = o->step->stores.items; store < o->step->stores.items + o->step->stores.count; store++) {
+    store->value = expr_replace(o->g, store->value, node, replacement);
+    store->guard = expr_replace(o->g, store->guard, node, replacement);
+  }
+}
+
+static void join(Opener *o, Expr *fold) {
+  unsigned count = fold->count - FOLD_STATES;
+  Joining j = {o, loop_for(o, fold), fold, ARENA_NEW(graph_arena(o->g), unsigned, count)};
+  for (bool found = true; found;) {
+    found = false;
+    for (unsigned i = 0; i < count; i++) found = (!j.places[i] && find_twin(&j, i)) || found;
+  }
+  const bool *wide = find_wide_states(o, fold);
+  for (unsigned i = 0; i < count; i++) {
+    if (j.places[i]) continue;
+    Expr *initial = fold->operands[FOLD_STATES + i]->operands[STATE_INIT];
+    LoopState state = {initial, NULL,
+                       stand_in(o, initial->type, j.loop->variable, j.loop->states.count, wide[i]),
+                       stand_in(o, initial->type, o->loops.token, o->loops.results++, wide[i])};
+    LIST_PUSH(graph_arena(o->g), j.loop->states, state);
+    j.places[i] = j.loop->states.count;
+  }
+  for (unsigned i = 0; i < count; i++) {
+    LoopState *state = &j.loop->states.items[j.places[i] - 1];
+    if (!state->next) state->next = joined_step(&j, i);
+    replace_in_step(o, expr_result(o->g, fold, i, NULL, 0), state->result);
+  }
+}
+
+static bool open_fold(Opener *o, Expr *fold) {
+  unsigned nesting = 0;
+  for (unsigned i = FOLD_STATES; i < fold->count; i++) {
+    unsigned of_state = product_nesting(o->g, fold->operands[i]->operands[STATE_STEP], o->plane);
+    if (of_state > nesting) nesting = of_state;
+  }
+  if (!nesting) return false;
+  o->loops.nesting += nesting;
+  join(o, fold);
+  return true;
+}
+
+static bool open_node(Opener *o, Expr *e) {
+  if (!is_outermost(o, e) || !has_one_range(o, e) || !expr_depends_on(e, o->plane.row)) return false;
+  if (e->kind == EXPR_FOLD) return open_fold(o, e);
+  Expr *result = reduction_as_fold(o, e);
+  if (result) replace_in_step(o, e, result);
+  return result != NULL;
+}
+
+// Inner nodes first, since a loop needs the results that it uses.
+static bool open_first(Opener *o, Expr *e) {
+  if (!e->bound.count || map_get(&o->passed_over, e)) return false;
+  bool is_loop = e->kind == EXPR_FOLD || e->kind == EXPR_REDUCE;
+  for (unsigned i = 0; i < e->count; i++)
+    if (open_first(o, e->operands[i])) return true;
+  if (is_loop && open_node(o, e)) return true;
+  map_put(graph_arena(o->g), &o->passed_over, e, e);
+  return false;
+}
+
+static Expr *prepare(Opener *o, Expr *e) {
+  return expose_nested_products(o->g, expr_rewrite(o->g, e, share_block_index, o), o->plane,
+                                &o->loops.rounded);
+}
+
+TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk) {
+  Opener o = {g,
+              step,
+              plane,
+              rows,
+              chunk,
+              .loops = {.corner = expr_fresh_variable(g, plane.row->lo, plane.row->hi),
+                        .token = expr_fresh_variable(g, index_constant(g, 0), index_constant(g, 2))}};
+  Step original = *step;
+  *step = (Step){.variables = original.variables};
+  LIST_EACH (store, original.stores) {
+    store.value = prepare(&o, store.value);
+    store.guard = prepare(&o, store.guard);
+    LIST_PUSH(graph_arena(g), step->stores, store);
+  }
+  for (Store *store = step->stores.items; store < step->stores.items + step->stores.count; store++)
+    while (!graph_is_exhausted(g) && (open_first(&o, store->value) || open_first(&o, store->guard))) continue;
+  return o.loops;
+}

@@ -1,0 +1,33 @@
+// The loops of a step that whole tiles go round together: its folds over products, and its long reductions of
+// products' results, cut into chunks. Loops over one range become one, in which equal states are kept once.
+#ifndef TAWA_SCHEDULE_LOOPS_H
+#define TAWA_SCHEDULE_LOOPS_H
+
+#include "passes/schedule/nesting.h"
+#include "passes/schedule/schedule.h"
+
+// `current` stands for the state in `next`, and `result` for it after the loop. Both depend on the plane's
+// row, and on its column if the state does.
+typedef struct LoopState {
+  Expr *initial, *next, *current, *result;
+} LoopState;
+
+// The variable's own range is wider than [lo, hi) where those vary from tile to tile.
+typedef struct TileLoop {
+  Expr *variable, *lo, *hi;
+  LIST(LoopState) states;
+} TileLoop;
+
+typedef struct TileLoops {
+  LIST(TileLoop *) all; // each may use the results of those before it
+  Expr *corner;         // the variable for a tile's first row
+  Expr *token;          // a variable that results depend on, and that means nothing
+  ExprList rounded;     // the sums of which a factor was rounded
+  unsigned results, nesting;
+  bool chunked;
+} TileLoops;
+
+// Takes the loops out of the step's stores, for tiles of this many rows and chunks of this length.
+TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk);
+
+#endif

@@ -1,0 +1,77 @@
+#include "passes/schedule/nesting.h"
+
+#include "intrinsics/target.h"
+#include "passes/support/map.h"
+#include "passes/tile/types.h"
+
+unsigned short_length(Expr *loop) {
+  int64_t length = 0;
+  bool is_constant =
+      expr_is_zero(loop->operands[LOOP_LO]) && expr_is_integer(loop->operands[LOOP_HI], &length);
+  return is_constant && length > 1 && length <= MMA_MAX_COLUMNS ? (unsigned)length : 0;
+}
+
+static unsigned larger(unsigned a, unsigned b) { return a > b ? a : b; }
+
+static unsigned nesting_of_reduction(Graph *g, Expr *e, Plane plane) {
+  Plane along = {plane.row, e->operands[LOOP_VARIABLE]};
+  if (!expr_depends_on(e, plane.column)) {
+    unsigned inner = short_length(e) ? product_nesting(g, e->operands[REDUCE_TERM], along) : 0;
+    return inner ? inner + 1 : 0;
+  }
+  FactorList pairs = product_factors(g, e, plane);
+  unsigned nesting = pairs.count > 0;
+  LIST_EACH (pair, pairs)
+    if (short_length(e)) nesting = larger(nesting, 1 + product_nesting(g, pair.a, along));
+  return nesting;
+}
+
+static unsigned deepest(Graph *g, Expr *e, Plane plane, Map *seen) {
+  if (!e->bound.count || e->kind == EXPR_FOLD || !expr_depends_on(e, plane.row) || map_get(seen, e)) return 0;
+  map_put(graph_arena(g), seen, e, e);
+  if (e->kind == EXPR_REDUCE) return nesting_of_reduction(g, e, plane);
+  unsigned nesting = 0;
+  for (unsigned i = 0; i < e->count; i++) nesting = larger(nesting, deepest(g, e->operands[i], plane, seen));
+  return nesting;
+}
+
+unsigned product_nesting(Graph *g, Expr *e, Plane plane) { return deepest(g, e, plane, &(Map){0}); }
+
+typedef struct Exposure {
+  Graph *g;
+  Plane plane;
+  ExprList *rounded;
+} Exposure;
+
+static bool is_widened(Expr *e) { return expr_is_op(e, LLVMFPExt) && type_is_factor(e->operands[0]->type); }
+
+static Expr *round_computed_factor(const Exposure *x, Expr *sum, Expr *term) {
+  if (!x->rounded || sum->reducer != REDUCE_SUM || !expr_is_op(term, LLVMFMul)) return term;
+  unsigned first = expr_depends_on(term->operands[0], x->plane.column);
+  Expr *a = term->operands[first], *b = term->operands[!first];
+  if (!is_widened(b) || is_widened(a) || expr_depends_on(a, x->plane.column) ||
+      expr_depends_on(b, x->plane.row) ||
+      !product_nesting(x->g, a, (Plane){x->plane.row, sum->operands[LOOP_VARIABLE]}))
+    return term;
+  LIST_PUSH(graph_arena(x->g), *x->rounded, sum);
+  Expr *narrowed = expr_unary(x->g, LLVMFPTrunc, a, b->operands[0]->type);
+  return expr_binary(x->g, LLVMFMul, expr_unary(x->g, LLVMFPExt, narrowed, a->type), b);
+}
+
+static Expr *expose_reduction(void *context, Expr *e) {
+  const Exposure *x = context;
+  if (!e->bound.count || !expr_depends_on(e, x->plane.row)) return e;
+  if (e->kind != EXPR_REDUCE) return NULL;
+  Expr *variable = e->operands[LOOP_VARIABLE];
+  Expr *term =
+      expose_nested_products(x->g, e->operands[REDUCE_TERM], (Plane){x->plane.row, variable}, x->rounded);
+  bool spans_columns = expr_depends_on(e, x->plane.column);
+  if (spans_columns)
+    term = round_computed_factor(x, e, expose_nested_products(x->g, term, x->plane, x->rounded));
+  e = expr_rebuild(x->g, e, (Expr *[]){variable, e->operands[LOOP_LO], e->operands[LOOP_HI], term});
+  return spans_columns ? expose_products(x->g, e, x->plane) : e;
+}
+
+Expr *expose_nested_products(Graph *g, Expr *e, Plane plane, ExprList *rounded) {
+  return expr_rewrite(g, e, expose_reduction, &(Exposure){g, plane, rounded});
+}

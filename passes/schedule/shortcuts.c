@@ -1,0 +1,135 @@
+#include "passes/schedule/shortcuts.h"
+
+#include "passes/support/inspect.h"
+
+#include <string.h>
+
+static const double log2_of_e = 1.44269504088896340736;
+// Below this, rounding an exponent's two terms apart costs no more than the C's own rounding of the first.
+static const double small_exponent = 0x1p10;
+static const double largest_scale = 0x1p100;
+
+static Expr *real(const Shortcuts *s, Expr *like, double value) {
+  return expr_constant(s->g, LLVMConstReal(like->type, value));
+}
+static Expr *times(const Shortcuts *s, Expr *a, Expr *b) { return a ? expr_binary(s->g, LLVMFMul, a, b) : b; }
+static bool is_float(Expr *e) { return LLVMGetTypeKind(e->type) == LLVMFloatTypeKind; }
+
+static bool is_uniform(const Shortcuts *s, Expr *e) {
+  return !expr_depends_on(e, s->plane.row) && !expr_depends_on(e, s->plane.column);
+}
+
+static bool is_product_tile(const Shortcuts *s, Expr *e) {
+  return expr_depends_on(e, s->plane.column) && product_nesting(s->g, e, s->plane);
+}
+
+// A uniform condition under which the mask holds all over the tile, or false.
+static Expr *holds_everywhere(const Shortcuts *s, Expr *mask) {
+  Graph *g = s->g;
+  if (is_uniform(s, mask)) return mask;
+  if (expr_is_op(mask, LLVMAnd) || expr_is_op(mask, LLVMOr))
+    return (mask->opcode == LLVMAnd ? expr_and : expr_or)(g, holds_everywhere(s, mask->operands[0]),
+                                                          holds_everywhere(s, mask->operands[1]));
+  Expr *column = s->plane.column,
+       *least = mask->kind == EXPR_POSITIVE && !mask->reads_memory ? mask->operands[0] : NULL;
+  if (least) least = range_lowest(g, least, column, column->lo, column->hi);
+  if (least) least = range_lowest(g, least, s->plane.row, s->corner, index_offset(g, s->corner, s->rows));
+  return least ? index_less(g, index_constant(g, 0), least) : expr_bool(g, false);
+}
+
+// `mask ? kept : fill`, with a mask that whole tiles may pass.
+typedef struct Masked {
+  Expr *mask, *kept, *fill, *passes;
+} Masked;
+
+static Masked split_mask(const Shortcuts *s, Expr *e) {
+  Expr *always = expr_bool(s->g, true);
+  if (e->kind == EXPR_SELECT && !product_nesting(s->g, e->operands[SELECT_OTHERWISE], s->plane)) {
+    Expr *passes = holds_everywhere(s, e->operands[SELECT_CONDITION]);
+    if (!expr_is_zero(passes))
+      return (Masked){e->operands[SELECT_CONDITION], e->operands[SELECT_THEN], e->operands[SELECT_OTHERWISE],
+                      passes};
+  }
+  return (Masked){always, e, e, always};
+}
+
+static Scaled split_scale(const Shortcuts *s, Expr *e) {
+  if (!is_float(e)) return (Scaled){NULL, e};
+  for (unsigned i = 0; i < 2 && expr_is_op(e, LLVMFMul); i++)
+    if (is_uniform(s, e->operands[i])) return (Scaled){e->operands[i], e->operands[!i]};
+  if (expr_is_op(e, LLVMFDiv) && is_uniform(s, e->operands[1]))
+    return (Scaled){expr_binary(s->g, LLVMFDiv, real(s, e, 1), e->operands[1]), e->operands[0]};
+  return (Scaled){NULL, e};
+}
+
+// Where a tile passes its mask and the scale is positive, neither is applied to its elements.
+Scaled scaled_with_shortcuts(const Shortcuts *s, Expr *e) {
+  Graph *g = s->g;
+  if (!is_product_tile(s, e)) return (Scaled){NULL, with_shortcuts(s, e)};
+  Masked masked = split_mask(s, e);
+  Scaled plain = split_scale(s, masked.kept);
+  if (!plain.scale) return (Scaled){NULL, with_shortcuts(s, e)};
+  Expr *tile = with_shortcuts(s, plain.tile), *scale = plain.scale;
+  Expr *is_tame = expr_and(g, expr_compare(g, LLVMRealOGT, scale, real(s, e, 1 / largest_scale)),
+                           expr_compare(g, LLVMRealOLT, scale, real(s, e, largest_scale)));
+  Expr *passes = expr_and(g, masked.passes, is_tame);
+  Expr *in_full = expr_select(
+      g, masked.mask,
+      expr_rebuild(g, masked.kept,
+                   (Expr *[]){masked.kept->operands[0] == plain.tile ? tile : masked.kept->operands[0],
+                              masked.kept->operands[1] == plain.tile ? tile : masked.kept->operands[1]}),
+      masked.fill);
+  return (Scaled){expr_select(g, passes, scale, real(s, e, 1)), expr_select(g, passes, tile, in_full)};
+}
+
+static Expr *call(const Shortcuts *s, const char *name, Expr *const *arguments, unsigned count) {
+  LLVMTypeRef type = arguments[0]->type;
+  LLVMValueRef callee =
+      LLVMGetIntrinsicDeclaration(s->k->module, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
+  return expr_call(s->g, callee, arguments, count);
+}
+
+// exp(scale * x - shift) is one FMA and one ex2, once rows with a large shift have had it subtracted exactly.
+static Expr *shifted_exponential(const Shortcuts *s, Expr *e) {
+  Graph *g = s->g;
+  bool natural = expr_is_call_of(e, "llvm.exp");
+  if (!is_float(e) || !(natural || expr_is_call_of(e, "llvm.exp2")) || !expr_is_op(e->operands[0], LLVMFSub))
+    return NULL;
+  Expr *shift = e->operands[0]->operands[1], *base = real(s, e, natural ? log2_of_e : 1);
+  if (expr_depends_on(shift, s->plane.column)) return NULL;
+  Scaled x = scaled_with_shortcuts(s, e->operands[0]->operands[0]);
+  Expr *is_small = expr_compare(g, LLVMRealOLT, call(s, "llvm.fabs", &shift, 1), real(s, e, small_exponent));
+  Expr *terms[] = {
+      expr_select(g, is_small, x.tile, expr_binary(g, LLVMFSub, times(s, x.scale, x.tile), shift)),
+      expr_select(g, is_small, times(s, x.scale, base), base),
+      expr_select(g, is_small, times(s, shift, real(s, e, natural ? -log2_of_e : -1)), real(s, e, 0))};
+  Expr *exponent = call(s, "llvm.fma", terms, 3);
+  return call(s, "llvm.nvvm.ex2.approx.ftz", &exponent, 1);
+}
+
+static Expr *shortcut(void *context, Expr *e) {
+  const Shortcuts *s = context;
+  if (e->kind == EXPR_REDUCE || !is_product_tile(s, e)) return e;
+  Masked masked = split_mask(s, e);
+  if (masked.kept == e) return shifted_exponential(s, e);
+  Expr *kept = with_shortcuts(s, masked.kept);
+  return expr_select(s->g, masked.passes, kept, expr_select(s->g, masked.mask, kept, masked.fill));
+}
+
+Expr *with_shortcuts(const Shortcuts *s, Expr *e) { return expr_rewrite(s->g, e, shortcut, (void *)s); }
+
+Expr *repaired_lazily(const Shortcuts *s, Expr *e) {
+  for (unsigned i = 0; i < 2 && expr_is_op(e, LLVMFMul); i++) {
+    Expr *repair = e->operands[i], *sum = e->operands[!i];
+    if (sum->kind == EXPR_CARRIED && !expr_depends_on(repair, s->plane.column))
+      return expr_select(s->g, expr_compare(s->g, LLVMRealUNE, repair, real(s, e, 1)), e, sum);
+  }
+  return e;
+}
+
+bool is_update(Graph *g, Expr *e, Plane plane) {
+  if (e->kind != EXPR_SELECT || expr_depends_on(e->operands[SELECT_CONDITION], plane.column)) return false;
+  Expr *old = e->operands[SELECT_OTHERWISE];
+  return expr_depends_on(old, plane.column) &&
+         exprs_contain(expr_collect(g, e->operands[SELECT_THEN], old->kind), old);
+}

@@ -1,0 +1,32 @@
+// Rewrites a loop's step so that work that is seldom needed is done in place, under a condition that is the
+// same along a row: masks away from a mask's edge, repairs by a factor of one, care over exponents that are
+// large.
+#ifndef TAWA_SCHEDULE_SHORTCUTS_H
+#define TAWA_SCHEDULE_SHORTCUTS_H
+
+#include "passes/schedule/nesting.h"
+#include "passes/support/map.h"
+
+typedef struct Shortcuts {
+  Kernel *k;
+  Graph *g;
+  Plane plane; // the column is a side of the tile that starts at 0
+  Expr *corner;
+  unsigned rows;
+} Shortcuts;
+
+// `scale * tile`, where the scale is the same all over the tile, finite and positive. Null stands for one.
+typedef struct Scaled {
+  Expr *scale, *tile;
+} Scaled;
+
+// Each is to be applied once. They leave the insides of reductions alone.
+Expr *with_shortcuts(const Shortcuts *s, Expr *e);
+Scaled scaled_with_shortcuts(const Shortcuts *s, Expr *e);
+// For the value that a product is added to.
+Expr *repaired_lazily(const Shortcuts *s, Expr *e);
+
+// Whether `e` selects, for whole rows, between a tile and something computed from that tile.
+bool is_update(Graph *g, Expr *e, Plane plane);
+
+#endif
