@@ -1,5 +1,6 @@
 // Loops that the user blocked or flattened by hand go back to the variables of the maths.
 #include "passes/raise/raiser.h"
+#include "plugin/shims/function.h"
 
 static bool mentions(Graph *g, Expr *e, Expr *node) {
   return expr_replace(g, e, node, expr_undefined(g, node->type)) != e;
@@ -85,6 +86,22 @@ static Expr *largest_divisor(Raiser *r, Expr *e, Expr *variable, bool must_divid
   return best;
 }
 
+// A flat CUDA grid may stop within a row of outputs. Few do, and only a rectangle of sums is a matrix
+// product.
+static bool may_assume_whole_rows(Raiser *r, const Store *store) {
+  return store->value->bound.count && function_attribute(r->k->function, GLOBAL_ATTRIBUTE);
+}
+
+static bool require_whole_rows(Raiser *r, Expr *facts, Store *split, unsigned position, Expr *size,
+                               Expr *end) {
+  Graph *g = r->g;
+  *split = tighten(r, facts, simplify_store(r, facts, *split));
+  Expr *const *parts = split->variables.items + position;
+  return require(r, expr_and(g, facts, store_ranges(r, split)),
+                 index_less(g, index_add(g, index_mul(g, parts[0], size), parts[1]), end), ANY_LOOPS,
+                 arena_printf(r->arena, "the grid must cover whole rows of %s", expr_text(g, size)));
+}
+
 Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position) {
   Graph *g = r->g;
   Expr *variable = store.variables.items[position], *zero = index_constant(g, 0);
@@ -92,6 +109,8 @@ Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position)
   Expr *divisor = largest_divisor(r, store.offset, variable, false, NULL);
   divisor = largest_divisor(r, store.value, variable, true,
                             largest_divisor(r, store.guard, variable, true, divisor));
+  bool assumes = may_assume_whole_rows(r, &store);
+  if (!divisor && assumes) divisor = largest_divisor(r, store.value, variable, false, NULL);
   if (!divisor ||
       !require(r, expr_and(g, facts, store_domain(r, &store)), index_less(g, zero, divisor), ANY_LOOPS,
                arena_printf(r->arena, "the divisor %s must be positive", expr_text(g, divisor))))
@@ -99,9 +118,11 @@ Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position)
   Expr *count = index_exact_quotient(g, variable->hi, divisor);
   if (!count) count = index_div(g, index_offset(g, index_add(g, variable->hi, divisor), -1), divisor);
   Expr *parts[] = {expr_fresh_variable(g, zero, count), expr_fresh_variable(g, zero, divisor)};
-  store = restrict_store(r, store, index_less(g, variable, variable->hi));
-  store = rebind(r, store, position, (ExprList){parts, 2, 2},
-                 index_add(g, index_mul(g, parts[0], divisor), parts[1]));
-  store = simplify_store(r, facts, store);
+  Expr *joined = index_add(g, index_mul(g, parts[0], divisor), parts[1]);
+  Store split = assumes ? rebind(r, store, position, (ExprList){parts, 2, 2}, joined) : store;
+  if (!assumes || !require_whole_rows(r, facts, &split, position, divisor, variable->hi))
+    split = rebind(r, restrict_store(r, store, index_less(g, variable, variable->hi)), position,
+                   (ExprList){parts, 2, 2}, joined);
+  store = simplify_store(r, facts, split);
   return split_at_divisions(r, facts, split_at_divisions(r, facts, store, position + 1), position);
 }

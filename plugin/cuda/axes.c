@@ -69,7 +69,7 @@ static bool is_only_global(const Forms *forms) {
   return forms->escapes.count;
 }
 
-Axis simplify_axis(Kernel *k, unsigned axis) {
+static Axis simplify_axis(Kernel *k, unsigned axis) {
   if (LLVMGetFirstUse(builtin_of(k->function, THREAD_IDX, axis)) && only_first_thread_writes(k, axis))
     set_to_zero(k, THREAD_IDX, axis);
   Axis result = {.block = guess_block(k, axis), .widest = INT32_MAX};
@@ -86,4 +86,21 @@ Axis simplify_axis(Kernel *k, unsigned axis) {
   result.is_merged = is_only_global(&forms);
   if (result.is_merged) set_to_zero(k, BLOCK_IDX, axis);
   return result;
+}
+
+// The variables are under 2^31, and the raiser knows a loop's signed value best.
+static void widen_as_signed(Kernel *k, LLVMValueRef variable) {
+  Values users = ir_users(k, variable);
+  LIST_EACH (user, users) {
+    if (!LLVMIsAZExtInst(user)) continue;
+    ir_before(k, user);
+    ir_replace(user, LLVMBuildSExt(k->builder, variable, LLVMTypeOf(user), ""));
+  }
+}
+
+void simplify_axes(Kernel *k, Axis *axes) {
+  for (unsigned axis = 0; axis < AXES; axis++) axes[axis] = simplify_axis(k, axis);
+  run_stock_passes(k->function, "instsimplify");
+  for (Builtin builtin = 0; builtin < BUILTIN_COUNT; builtin++)
+    for (unsigned axis = 0; axis < AXES; axis++) widen_as_signed(k, builtin_of(k->function, builtin, axis));
 }

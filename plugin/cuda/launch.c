@@ -48,11 +48,12 @@ static void add_loops(Kernel *k, LLVMValueRef thread, const char *name) {
 static void compile_thread(Kernel *k, GlobalKernel *kernel) {
   const char *name = arena_printf(k->arena, "%s", value_name(k->function));
   LLVMValueRef as_written = k->function, thread = k->function = clone_as_helper(as_written);
-  for (unsigned axis = 0; axis < AXES; axis++) kernel->axes[axis] = simplify_axis(k, axis);
+  simplify_axes(k, kernel->axes);
   k->function = build_nest(k, thread, kernel->axes);
   const char *marks[] = {KERNEL_ATTRIBUTE, PRAGMA_ATTRIBUTE, NAME_ATTRIBUTE};
   for (size_t i = 0; i < COUNT_OF(marks); i++)
     function_set_attribute(k->function, marks[i], function_attribute(as_written, marks[i]));
+  function_set_attribute(k->function, GLOBAL_ATTRIBUTE, "");
   ir_set_name(as_written, "thread");
   ir_set_name(k->function, name);
   kernel->compiled = compile_kernel(k);
@@ -128,9 +129,6 @@ static LLVMValueRef compile_parcel(Kernel *host, LLVMModuleRef module, GlobalKer
   Session *session = host->session;
   *k = kernel_open(session, module_kernels(host->arena, module).items[0]);
   kernel->max_threads = launch_bound(k->function);
-  if (function_attribute(k->function, "nvvm.cluster_dim"))
-    kernel_error(k, NULL,
-                 "Tawa forms the clusters itself; drop __cluster_dims__, or use the clause 'cluster'");
   if (!k->failed) kernel->slots = slots_of(k);
   if (!k->failed) extract_kernels(session, module, "");
   if (!k->failed && !session->failed) {

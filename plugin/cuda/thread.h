@@ -25,8 +25,8 @@ typedef struct Axis {
   uint32_t widest; // the most threads in the grid
 } Axis;
 
-// Rewrites the thread k->function so that the loops over one axis are those that C would have.
-Axis simplify_axis(Kernel *k, unsigned axis);
+// Rewrites the thread k->function so that the loops over the three axes are those that C would have.
+void simplify_axes(Kernel *k, Axis *axes);
 
 // A function with the thread's attributes, and loops over the indices that it uses. `axes` may be null.
 LLVMValueRef build_nest(Kernel *k, LLVMValueRef thread, const Axis *axes);
