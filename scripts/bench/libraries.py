@@ -28,13 +28,18 @@ def library_path(folder: Path, suite: str, contender: str) -> Path:
 
 
 def compile_kernel(folder: Path, lib: Path, suite: str, contender: str, options: Options) -> bool:
-    source = Path(__file__).parent / f"kernels/{SUITES[suite].kernel}.c"
+    is_cuda = SUITES[suite].is_cuda
+    source = Path(__file__).parent / f"kernels/{SUITES[suite].kernel}.{'cu' if is_cuda else 'c'}"
     target = library_path(folder, suite, contender)
     target.unlink(missing_ok=True)
     command = ["clang-22", "-O2", "-shared", "-fPIC", f"-fpass-plugin={lib.resolve()}/libtawa.so"]
     command += [word for name, value in options.items() for word in ("-mllvm", f"-tawa-{name}={value}")]
     command += [*SUITES[suite].flags, f"-I{lib}/../include", str(source), "-o", str(target)]
     command += ["--rtlib=compiler-rt", f"-L{folder}", "-ltawa_rt", "-lm", "-Wl,-rpath,$ORIGIN"]
+    if is_cuda:
+        toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+        command += [f"--cuda-path={toolkit}", "--cuda-gpu-arch=sm_90a", "-Wno-unknown-cuda-version"]
+        command += [f"-L{toolkit}/lib64", "-lcudart_static", "-lstdc++"]
     # Plain loops would take hours at these sizes.
     built = subprocess.run([*command, "-Werror=unknown-pragmas"], check=False).returncode == 0
     print(f"{suite} for {contender}: {'built' if built else 'FAILED'}", flush=True)
@@ -84,6 +89,8 @@ class Kernels:
     ) -> None:
         kernel = ctypes.CDLL(str(library_path(self.folder, suite, contender)))[SUITES[suite].kernel]
         self.runtime.tawa_set_stream(ctypes.c_void_p(stream))
+        if SUITES[suite].is_cuda:
+            addresses = [*addresses, stream]
         kernel(*map(ctypes.c_int, sizes), *map(ctypes.c_void_p, addresses))
         if self.errors:
             raise BenchError(self.errors.pop().decode(errors="replace"))

@@ -36,7 +36,7 @@ class Problem:
     peers: Peers
     checked: Callable[[Tensor], Tensor] = lambda output: output  # the part that the reference covers
     tolerance: float | None = None  # if the output's type does not decide it
-    peer_inputs: list[Tensor] = field(default_factory=list)  # for a peer that is our own kernel
+    peer_inputs: list[Tensor] = field(default_factory=list)  # for our own kernel as a peer, if they differ
 
     def error(self, output: Tensor) -> float:
         """The worst element, against its size plus the usual size in its row. NaN if any is."""

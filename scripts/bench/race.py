@@ -16,7 +16,7 @@ from suites import OWN_PEERS, SUITES
 
 
 def call_ours(kernels: Kernels, suite: str, name: str, problem: Problem, peer: bool) -> torch.Tensor:
-    inputs = problem.peer_inputs if peer else problem.inputs
+    inputs = problem.peer_inputs if peer and problem.peer_inputs else problem.inputs
     addresses = [tensor.data_ptr() for tensor in (*inputs, problem.output)]
     kernels.call(suite, name, problem.sizes, addresses, torch.cuda.current_stream().cuda_stream)
     return problem.output

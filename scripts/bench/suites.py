@@ -16,6 +16,7 @@ class Suite:
     flags: tuple[str, ...] = ()  # for Clang
     variants: dict[str, Options] = field(default_factory=dict)  # race in place of the contenders
     problem: str = ""  # in problems.py, if it is not named after the kernel
+    is_cuda: bool = False  # the file is a .cu one, whose function takes the stream last
 
 
 def sweep(*others: int, first: int) -> list[Shape]:
@@ -34,12 +35,13 @@ BATCHES: list[Shape] = [
 EXPERTS: list[Shape] = [(512, 14336, 4096), (4096, 14336, 4096), (4096, 4096, 14336), (4096, 2048, 2048)]
 
 # Peers that are our own kernel of another suite.
-OWN_PEERS = {"fp16": "attention"}
+OWN_PEERS = {"fp16": "attention", "c": "gemm_nn"}
 
 SUITES = {
     "gemm_nt": Suite("gemm_nt", K_SWEEP, ["cublas", "triton"]),
     "gemm_nn": Suite("gemm_nn", K_SWEEP, ["cublas", "triton"]),
     "gemm_tn": Suite("gemm_tn", [(4096, 4096, 4096), (4096, 4096, 16384)], ["cublas", "triton"]),
+    "gemm_cuda": Suite("gemm_cuda", K_SWEEP, ["c", "cublas"], problem="gemm_nn", is_cuda=True),
     "batched": Suite("batched", BATCHES, ["cublas"], "batch M N K"),
     "grouped": Suite("grouped", EXPERTS, ["torch"], "rows N K"),
     "linear_gelu": Suite("linear_gelu", [(8192, 6400, 1600)], ["cublas"]),
