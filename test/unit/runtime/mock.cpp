@@ -187,7 +187,9 @@ void MockTest::use_plan(const std::string &forms) {
 
 std::string MockTest::call(const Arguments &arguments) {
   Failure failure{};
-  Call call{&device, stream, &object, arguments.data(), &failure, nullptr, nullptr, nullptr};
+  Call call{};
+  call.device = &device, call.stream = stream, call.object = &object;
+  call.arguments = arguments.data(), call.failure = &failure;
   std::string text = call_run(&call) ? "" : failure_text(&failure);
   failure_clear(&failure);
   return text;
