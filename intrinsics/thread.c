@@ -107,3 +107,9 @@ void ptx_comment(Kernel *k, const char *text) {
     if (!strchr(safe, *at)) *at = '_';
   ptx_inline(k, comment, "", ir_void(k), NULL, 0);
 }
+
+void ptx_trap_unless(Kernel *k, LLVMValueRef holds) {
+  Branch fails = ir_if(k, LLVMBuildNot(k->builder, holds, ""));
+  ir_intrinsic(k, "llvm.trap", NULL, NULL, 0);
+  ir_end_if(k, fails);
+}

@@ -37,4 +37,7 @@ LLVMValueRef ptx_inline(Kernel *k, const char *text, const char *constraints, LL
 // A comment for the simulator. Characters that could end it, or mean something to LLVM, become '_'.
 void ptx_comment(Kernel *k, const char *text);
 
+// Ends the whole launch with an error, where the i1 is false.
+void ptx_trap_unless(Kernel *k, LLVMValueRef holds);
+
 #endif

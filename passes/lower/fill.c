@@ -28,6 +28,7 @@ static Boxes cut_into_boxes(Kernel *k, LLVMValueRef load, unsigned sharers) {
   op_require(k, view_suits_tma(k, view),
              arena_printf(k->arena, "%s is not empty, and its start and strides are multiples of 16 bytes",
                           ir_stem(k, view)));
+  view_check_reach(k, view, boxes.origin);
   boxes.map = panel_tensor_map(k, view, ir_i1(k, true), boxes.shape, rows / boxes.bands);
   return boxes;
 }

@@ -13,7 +13,7 @@ enum { COPIES_IN_FLIGHT = 4 };
 typedef struct Staging {
   Lowering *l;
   LLVMValueRef view, map, by_tma;
-  Values origin;
+  Values origin, margins;
   Shape panel;
 } Staging;
 
@@ -43,10 +43,34 @@ static void stage_by_pairs(const Staging *s, const Fragment *tile, unsigned row,
     }
 }
 
-// Writes the element at an i32 row and column of the tile, if that lies inside the view.
+typedef enum Reach { AT_THE_CORNER, ALL_OVER_THE_PANEL, ANYWHERE_IN_THE_PANEL } Reach;
+
+static LLVMValueRef change_across(Kernel *k, LLVMValueRef slope, unsigned length, Reach reach) {
+  if (reach == AT_THE_CORNER) return ir_i64(k, 0);
+  return ir_times(k, (reach == ALL_OVER_THE_PANEL ? ir_min : ir_max)(k, slope, ir_i64(k, 0)), length - 1);
+}
+
+// Whether each margin is positive in the panel whose corner is at an i32 row and column of the tile.
+static LLVMValueRef within_margins(const Staging *s, LLVMValueRef row, LLVMValueRef column, Reach reach) {
+  Kernel *k = s->l->k;
+  LLVMValueRef within = ir_i1(k, true);
+  for (unsigned i = 0; i < s->margins.count; i += MARGIN_OPERANDS) {
+    const LLVMValueRef *margin = &s->margins.items[i];
+    LLVMValueRef down = margin[MARGIN_PER_ROW], across = margin[MARGIN_PER_COLUMN];
+    LLVMValueRef moved =
+        ir_add(k, ir_mul(k, down, ir_resize(k, row, 64)), ir_mul(k, across, ir_resize(k, column, 64)));
+    LLVMValueRef change = ir_add(k, change_across(k, down, s->panel.rows, reach),
+                                 change_across(k, across, s->panel.columns, reach));
+    LLVMValueRef value = ir_add(k, margin[MARGIN_AT_CORNER], ir_add(k, moved, change));
+    within = ir_and(k, within, ir_less(k, ir_i64(k, 0), value));
+  }
+  return within;
+}
+
+// Writes the element at an i32 row and column of the tile, if that lies inside the view and the margins.
 static void write_element(const Staging *s, LLVMValueRef element, LLVMValueRef row, LLVMValueRef column) {
   Kernel *k = s->l->k;
-  LLVMValueRef offset = ir_i64(k, 0), inside = ir_i1(k, true);
+  LLVMValueRef offset = ir_i64(k, 0), inside = within_margins(s, row, column, AT_THE_CORNER);
   for (unsigned i = 0; i < s->origin.count; i++) {
     LLVMValueRef at = s->origin.items[i];
     if (i + 2 >= s->origin.count)
@@ -82,12 +106,17 @@ static void write_panel(const Staging *s, LLVMValueRef buffer, LLVMValueRef top,
   Kernel *k = s->l->k;
   ptx_fence_proxy_async(k);
   ptx_warp_sync(k);
-  Branch by_tma = ir_if(k, s->by_tma);
+  Branch by_tma = ir_if(k, ir_and(k, s->by_tma, within_margins(s, top, ir_i32(k, left), ALL_OVER_THE_PANEL)));
   Branch issues = ir_if(k, ptx_elect(k));
   ptx_tma_store(k, (TmaBox){s->map, buffer, box_coordinates(k, s->origin, top, ir_i32(k, left))});
   ptx_tma_store_commit(k);
   ir_end_if(k, issues);
   ir_else(k, by_tma);
+  if (s->margins.count) {
+    // The waits for a buffer count one group for each panel, and the next may go by TMA.
+    ptx_tma_store_commit(k);
+    ir_if(k, within_margins(s, top, ir_i32(k, left), ANYWHERE_IN_THE_PANEL));
+  }
   write_by_threads(s, buffer, top, left);
   ir_end_if(k, by_tma);
 }
@@ -110,6 +139,9 @@ void lower_store(Lowering *l, LLVMValueRef store) {
   const Fragment *tile = fragment_of(l, LLVMGetOperand(store, 1));
   Staging s = {l, LLVMGetOperand(store, 0), .origin = ir_arguments(k, store, 2),
                .panel = {shape.element, MMA_WARP_ROWS, panel_columns(shape)}};
+  s.origin.count = view_rank(s.view);
+  s.margins = ir_arguments(k, store, 2 + s.origin.count);
+  view_check_reach(k, s.view, s.origin);
   LLVMValueRef usable = view_suits_tma(k, s.view);
   s.map = panel_tensor_map(k, s.view, usable, s.panel, MMA_WARP_ROWS);
   s.by_tma = ir_and(k, usable, tma_clips_exactly(k, s.view, s.origin, shape));

@@ -138,6 +138,13 @@ static Expr *shared_guard(Raiser *r, const Store *store) {
   return shared;
 }
 
+static bool ends_by_load(Expr *variable) {
+  Expr *end = variable->hi;
+  bool loaded = end && end->reads_memory;
+  for (unsigned i = 0; end && i < end->free.count && !loaded; i++) loaded = ends_by_load(end->free.items[i]);
+  return loaded;
+}
+
 bool is_one_to_one(Raiser *r, const Store *store, Expr *facts) {
   Graph *g = r->g;
   Axes axes = {0};
@@ -147,7 +154,7 @@ bool is_one_to_one(Raiser *r, const Store *store, Expr *facts) {
     Axis *axis = &axes.items[i];
     Expr *variable = store->variables.items[axis->position];
     axis->distance = index_sub(g, variable, other.variables.items[axis->position]);
-    axis->is_loaded = variable->hi->reads_memory && !longest(r, axis->distance);
+    axis->is_loaded = ends_by_load(variable) && !longest(r, axis->distance);
   }
   Expr *given = expr_and(g, facts, store_domain(r, store)), *zero = index_constant(g, 0);
   return are_provably_apart(r, axes, zero, expr_and(g, given, store_domain(r, &other))) ||

@@ -1,4 +1,5 @@
 // Chooses the tiles of a step that has loops of tiles, by building it with ever smaller ones until it fits.
+#include "passes/schedule/domain.h"
 #include "passes/schedule/tiling.h"
 #include "passes/tile/budget.h"
 #include "plugin/shims/cfg.h"
@@ -44,7 +45,7 @@ static bool choose_plane(Graph *g, const Step *step, Plane *best) {
   for (unsigned column = count + 1; column--;)
     for (unsigned row = count; row--;) {
       Plane plane = {step->variables.items[row], column ? step->variables.items[column - 1] : no_column};
-      if (plane.row == plane.column) continue;
+      if (plane.row == plane.column || !is_rectangular(step, plane)) continue;
       Tiling tiling = opened(g, step, plane, MMA_ROWS, LONGEST_CHUNK);
       unsigned nesting = tiling.loops.nesting + step_products(g, &tiling.step, plane).count;
       if (!tiling.loops.all.count || nesting <= most) continue;

@@ -7,42 +7,9 @@ Side side_from(Scope *scope, Expr *variable, unsigned length, LLVMValueRef first
   return (Side){variable, length, first, ir_plus(k, ir_resize(k, left, 32), -1)};
 }
 
-// The first value of the variable in this piece of work.
-static LLVMValueRef grid_axis(Scope *scope, Expr *variable, unsigned length) {
-  Kernel *k = scope->k;
-  LLVMValueRef pieces =
-      ir_pieces(k, scalar_value(scope, index_sub(scope->graph, variable->hi, variable->lo)), length);
-  if (pieces == ir_i64(k, 1) && op_find(k, OP_GRID)) return scalar_value(scope, variable->lo);
-  LLVMValueRef piece = op_build(k, OP_GRID, ir_int(k, 64), VALUES(pieces));
-  return ir_add(k, scalar_value(scope, variable->lo), ir_times(k, piece, length));
-}
-
 static const char *array_name(Graph *g, Expr *e) {
   ExprList loads = expr_collect(g, e, EXPR_LOAD);
   return loads.count ? ir_name(loads.items[loads.count - 1]->operands[LOAD_ARRAY]->value) : "computed";
-}
-
-// Gives the view, then the coordinates of the tile's first element.
-static Values open_window(Scope *scope, const Window *window, Extent extent) {
-  Kernel *k = scope->k;
-  Scope corner = scope_within(scope);
-  scope_bind(&corner, extent.rows.variable, extent.rows.first);
-  scope_bind(&corner, extent.columns.variable, extent.columns.first);
-  Values description = {0}, access = {0};
-  LIST_PUSH(k->arena, description,
-            ir_byte_offset(k, scalar_value(scope, window->array), scalar_value(scope, window->base)));
-  LIST_PUSH(k->arena, access, NULL);
-  LIST_EACH (dimension, window->dimensions) {
-    LLVMValueRef length = scalar_value(scope, dimension.extent);
-    if (access.count == 1) length = ir_select(k, scalar_value(scope, window->enabled), length, ir_i64(k, 0));
-    LIST_PUSH(k->arena, description, length);
-    LIST_PUSH(k->arena, description, scalar_value(scope, dimension.stride));
-    LIST_PUSH(k->arena, access, scalar_value(&corner, dimension.position));
-  }
-  access.items[0] = op_build(k, OP_VIEW, view_type(k, window->element, window->dimensions.count),
-                             description.items, description.count);
-  ir_set_name(access.items[0], arena_printf(k->arena, "%s.view", ir_name(window->array->value)));
-  return access;
 }
 
 LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma) {
@@ -206,21 +173,6 @@ static Scope *compute_store(const Program *p, Scope *scope, const Store *store) 
   return computed;
 }
 
-static void write_store(const Program *p, Scope *scope, Scope *computed, const Store *store) {
-  Window window;
-  locate_at(p->k, store->source);
-  if (p->extent.columns.length == 1 || !window_of_store(p->g, store, p->tiling->plane, &window)) {
-    build_scatter(computed, store, p->extent);
-    return;
-  }
-  Values access = open_window(scope, &window, p->extent), operands = {0};
-  LIST_EACH (operand, access) {
-    LIST_PUSH(p->k->arena, operands, operand);
-    if (operands.count == 1) LIST_PUSH(p->k->arena, operands, scope_find(computed, store->value));
-  }
-  op_build(p->k, OP_STORE, ir_void(p->k), operands.items, operands.count);
-}
-
 static bool is_read_by_another(const Program *p, unsigned index) {
   const Step *step = &p->tiling->step;
   for (unsigned i = 0; i < step->stores.count; i++) {
@@ -239,23 +191,19 @@ static void build_stores(const Program *p, Scope *scope) {
   const Step *step = &p->tiling->step;
   for (unsigned i = 0; i < step->stores.count; i++)
     if (!is_read_by_another(p, i))
-      write_store(p, scope, compute_store(p, scope, &step->stores.items[i]), &step->stores.items[i]);
+      store_tile(scope, compute_store(p, scope, &step->stores.items[i]), &step->stores.items[i], p->extent);
   Scope **computed = ARENA_NEW(p->k->arena, Scope *, step->stores.count);
   for (unsigned i = 0; i < step->stores.count; i++)
     if (is_read_by_another(p, i)) computed[i] = compute_store(p, scope, &step->stores.items[i]);
   for (unsigned i = 0; i < step->stores.count; i++)
-    if (computed[i]) write_store(p, scope, computed[i], &step->stores.items[i]);
+    if (computed[i]) store_tile(scope, computed[i], &step->stores.items[i], p->extent);
 }
 
 void build_tile_program(Scope *scope, const Tiling *tiling) {
   Program p = {.k = scope->k, .g = scope->graph, .tiling = tiling};
-  Plane plane = tiling->plane;
-  LIST_EACH (variable, tiling->step.variables)
-    if (variable != plane.row && variable != plane.column)
-      scope_bind(scope, variable, grid_axis(scope, variable, 1));
-  p.extent.rows = side_from(scope, plane.row, tiling->rows, grid_axis(scope, plane.row, tiling->rows));
-  p.extent.columns =
-      side_from(scope, plane.column, tiling->columns, grid_axis(scope, plane.column, tiling->columns));
+  Plane plane = tiling->plane, corner = open_grid(scope, tiling);
+  p.extent.rows = side_from(scope, plane.row, tiling->rows, scalar_value(scope, corner.row));
+  p.extent.columns = side_from(scope, plane.column, tiling->columns, scalar_value(scope, corner.column));
 
   build_tile_loops(&p, scope);
   bind_products(&p, scope, step_products(p.g, &tiling->step, plane));

@@ -54,7 +54,7 @@ static void explain_thread_code(Kernel *k, Graph *g, const Step *step) {
             k, reduction->source,
             "this sum runs serially: tensor cores need two factors that are both _Float16 or both __bf16, "
             "each "
-            "lacking one of the output's loop variables, in loops whose bounds follow from the arguments");
+            "lacking one of the output's loop variables, over a range that does not vary with either");
   }
 }
 

@@ -1,5 +1,6 @@
 #include "passes/schedule/tiling.h"
 
+#include "passes/schedule/domain.h"
 #include "passes/tile/budget.h"
 
 enum { GOOD_DEPTH = 3, EPILOGUE_REGISTERS = 48 };
@@ -77,7 +78,9 @@ static Demand choose_plane(Graph *g, const Step *step, Tiling *tiling) {
   for (unsigned column = step->variables.count; column--;)
     for (unsigned row = column; row--;) {
       Plane plane = {step->variables.items[row], step->variables.items[column]};
-      Step exposed = expose_step(g, step, plane);
+      Step rectangular = *step;
+      if (!make_rectangular(g, &rectangular, &plane)) continue;
+      Step exposed = expose_step(g, &rectangular, plane);
       Demand demand = {0};
       add_demand(g, &demand, step_products(g, &exposed, plane), plane);
       if (demand.accumulators <= best.accumulators) continue;
@@ -149,10 +152,9 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
 }
 
 bool find_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling) {
-  LIST_EACH (variable, step->variables)
-    if (!launch_can_compute(variable->lo) || !launch_can_compute(variable->hi)) return false;
   if (find_loop_tiling(k, g, step, use, tiling)) return true;
-  Demand demand = choose_plane(g, step, tiling);
+  Step merged = merge_variables(g, step);
+  Demand demand = choose_plane(g, &merged, tiling);
   if (!demand.accumulators) return false;
   tiling->factors_by_tma = use != TMA_FOR_NONE && demand.has_window;
 

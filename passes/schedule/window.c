@@ -1,27 +1,39 @@
 #include "passes/schedule/window.h"
 
 #include "passes/plan/launch.h"
-#include "passes/schedule/scalar.h"
 
 typedef struct Matcher {
   Graph *g;
   Window *window;
-  Expr *rest; // of the offset, in bytes, that no dimension accounts for yet
+  Plane plane;
+  Expr *rest;                 // of the offset, in bytes, that no dimension accounts for yet
+  Expr *row_end, *column_end; // of the variables' ranges, as far as the guard lets them run
 } Matcher;
+
+// While matching, the dimensions run from the innermost.
+enum { COLUMNS, ROWS };
 
 static Expr *element_size(const Matcher *m) { return index_constant(m->g, ir_bytes(m->window->element)); }
 
-// Takes `stride` bytes for each step of `index` out of the rest. The index lies in [lo, hi).
+// Takes `stride` bytes for each step of `index` out of the rest. The index lies in [lo, hi), if those are
+// given.
 static bool add_dimension(Matcher *m, Expr *index, Expr *lo, Expr *hi, Expr *stride) {
   Graph *g = m->g;
+  Window *window = m->window;
   Expr *elements = stride ? index_exact_quotient(g, stride, element_size(m)) : NULL;
-  if (!elements || !lo || !hi || !launch_can_compute(elements) || !launch_can_compute(lo) ||
-      !launch_can_compute(hi))
-    return false;
-  Dimension dimension = {index_sub(g, index, lo), index_sub(g, hi, lo), elements};
+  if (!elements || !launch_can_compute(elements)) return false;
+  Dimension dimension = {index, NULL, elements};
+  if (lo && hi && launch_can_compute(lo) && launch_can_compute(hi))
+    dimension = (Dimension){index_sub(g, index, lo), index_sub(g, hi, lo), elements};
   m->rest = index_sub(g, m->rest, index_mul(g, dimension.position, stride));
-  LIST_PUSH(graph_arena(g), m->window->dimensions, dimension);
-  return true;
+
+  Dimension *rows = window->row_end ? &window->dimensions.items[ROWS] : NULL;
+  if (rows && !dimension.extent && rows->stride == elements)
+    rows->position = index_add(g, rows->position, index);
+  else
+    LIST_PUSH(graph_arena(g), window->dimensions, dimension);
+  // Rows with no extent take two of TMA's dimensions.
+  return window->dimensions.count + (rows != NULL) <= TENSOR_MAP_MAX_RANK;
 }
 
 // The part of a term that is not known at launch.
@@ -54,43 +66,71 @@ static bool add_outer_dimensions(Matcher *m) {
         stride = index_add(g, stride, index_exact_quotient(g, index_of_term(g, term), index));
     }
     Expr *highest = bound_over_all(g, index, true);
-    if (m->window->dimensions.count == TENSOR_MAP_MAX_RANK || !highest ||
-        !add_dimension(m, index, bound_over_all(g, index, false), index_offset(g, highest, 1), stride))
+    if (!add_dimension(m, index, bound_over_all(g, index, false),
+                       highest ? index_offset(g, highest, 1) : NULL, stride))
       return false;
   }
   return true;
 }
 
+static bool is_uniform(const Matcher *m, Expr *e) {
+  return !expr_depends_on(e, m->plane.row) && !expr_depends_on(e, m->plane.column);
+}
+
 // Reads the condition as `variable < limit`. Null if it is something else.
-static Expr *limit_on(Graph *g, Expr *condition, Expr *variable) {
+static Expr *limit_on(const Matcher *m, Expr *condition, Expr *variable) {
+  Graph *g = m->g;
   if (condition->kind != EXPR_POSITIVE ||
       index_coefficient(g, condition->operands[0], variable) != index_constant(g, -1))
     return NULL;
   Expr *limit = index_add(g, condition->operands[0], variable);
-  return launch_can_compute(limit) ? limit : NULL;
+  return is_uniform(m, limit) ? limit : NULL;
 }
 
-static bool add_tile_dimension(Matcher *m, Expr *variable, ExprList conditions) {
-  Expr *hi = variable->hi;
-  LIST_EACH (condition, conditions)
-    if (limit_on(m->g, condition, variable)) hi = index_min(m->g, hi, limit_on(m->g, condition, variable));
-  return add_dimension(m, variable, variable->lo, hi, index_coefficient(m->g, m->rest, variable));
+static bool has_one_slope(const Matcher *m, Expr *index, Expr *variable) {
+  Expr *slope = index_coefficient(m->g, index, variable);
+  return slope && is_uniform(m, slope);
+}
+
+// A loop in a guard may be a product, which only a scatter can take from its tile.
+static bool add_condition(Matcher *m, Expr *condition) {
+  Graph *g = m->g;
+  if (condition->bound.count && !is_uniform(m, condition)) return false;
+  Expr *rows = limit_on(m, condition, m->plane.row), *columns = limit_on(m, condition, m->plane.column);
+  if (launch_can_compute(condition))
+    m->window->enabled = expr_and(g, m->window->enabled, condition);
+  else if (is_uniform(m, condition))
+    m->row_end = expr_select(g, condition, m->row_end, m->plane.row->lo);
+  else if (rows)
+    m->row_end = index_min(g, m->row_end, rows);
+  else if (columns && launch_can_compute(columns))
+    m->column_end = index_min(g, m->column_end, columns);
+  else if (condition->kind == EXPR_POSITIVE && has_one_slope(m, condition->operands[0], m->plane.row) &&
+           has_one_slope(m, condition->operands[0], m->plane.column))
+    LIST_PUSH(graph_arena(g), m->window->margins, condition->operands[0]);
+  else
+    return false;
+  return true;
+}
+
+static bool add_tile_dimension(Matcher *m, Expr *variable, Expr *end) {
+  return is_uniform(m, variable->lo) && is_uniform(m, end) &&
+         add_dimension(m, variable, variable->lo, end, index_coefficient(m->g, m->rest, variable));
 }
 
 static bool match(Graph *g, Window *window, Expr *offset, Expr *guard, Plane plane) {
   if (ir_bytes(window->element) < 2 || !launch_can_compute(window->array)) return false;
+  Matcher m = {g, window, plane, offset, plane.row->hi, plane.column->hi};
   ExprList conditions = expr_conjuncts(g, guard);
   window->enabled = expr_bool(g, true);
-  LIST_EACH (condition, conditions) {
-    if (launch_can_compute(condition))
-      window->enabled = expr_and(g, window->enabled, condition);
-    else if (!limit_on(g, condition, plane.row) && !limit_on(g, condition, plane.column))
-      return false;
-  }
-  Matcher m = {g, window, offset};
-  if (!add_tile_dimension(&m, plane.column, conditions) || !add_tile_dimension(&m, plane.row, conditions) ||
-      !add_outer_dimensions(&m))
+  LIST_EACH (condition, conditions)
+    if (!add_condition(&m, condition)) return false;
+  if (!add_tile_dimension(&m, plane.column, m.column_end) || !add_tile_dimension(&m, plane.row, m.row_end))
     return false;
+  if (!window->dimensions.items[ROWS].extent) window->row_end = m.row_end;
+  if (!window->dimensions.items[COLUMNS].extent)
+    LIST_PUSH(graph_arena(g), window->margins, index_sub(g, m.column_end, plane.column));
+  if (!add_outer_dimensions(&m)) return false;
   window->base = m.rest;
   Dimension *dimensions = window->dimensions.items;
   for (unsigned i = 0, j = window->dimensions.count - 1; i < j; i++, j--) {
@@ -115,12 +155,16 @@ bool window_of_load(Graph *g, Expr *load, Plane plane, Window *window) {
   if (load->kind != EXPR_LOAD) return false;
   *window = (Window){.array = load->operands[LOAD_ARRAY], .element = load->type};
   return match(g, window, load->operands[LOAD_OFFSET], load->operands[LOAD_GUARD], plane) &&
-         may_suit_tma(window);
+         may_suit_tma(window) && !window->margins.count;
 }
 
 bool window_of_store(Graph *g, const Store *store, Plane plane, Window *window) {
   *window = (Window){.array = store->array, .element = store->value->type};
-  return match(g, window, store->offset, store->guard, plane);
+  if (!match(g, window, store->offset, store->guard, plane)) return false;
+  // Positions that count single elements could run past an endless dimension.
+  LIST_EACH (dimension, window->dimensions)
+    if (!dimension.extent) return may_suit_tma(window);
+  return true;
 }
 
 // 0 for a step of one element, 1 for a step that may be, 2 for any other.

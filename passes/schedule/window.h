@@ -2,19 +2,23 @@
 #ifndef TAWA_SCHEDULE_WINDOW_H
 #define TAWA_SCHEDULE_WINDOW_H
 
+#include "passes/schedule/outline.h"
 #include "passes/schedule/products.h"
 
-// All but `position` is known at launch. The stride is in elements.
+// All but `position` is known at launch. The stride is in elements. With no extent, the position may be any
+// number, since only the device knows its range.
 typedef struct Dimension {
   Expr *position, *extent, *stride;
 } Dimension;
 
-// The access touches array[base + sum of position x stride] wherever each position is in [0, extent) and
+// The access touches array[base + sum of position x stride] wherever each position is within its extent and
 // `enabled` holds. The last two dimensions step with the plane's row and column.
 typedef struct Window {
   Expr *array, *base, *enabled; // base is in bytes
   LLVMTypeRef element;
   LIST(Dimension) dimensions;
+  Expr *row_end;    // where the rows have no extent: the value of their variable at which they stop
+  ExprList margins; // a store touches only elements at which these, linear in the plane, are all positive
 } Window;
 
 // These return false where the access has no such form. The plane's column is the contiguous variable.
@@ -24,5 +28,10 @@ bool window_of_store(Graph *g, const Store *store, Plane plane, Window *window);
 // Orders two variables of an operand so that the column is the one along which memory is most likely
 // contiguous.
 Plane storage_order(Graph *g, Expr *operand, Plane guess);
+
+// Builds the view, then the coordinates of the tile's first element.
+Values open_window(Scope *scope, const Window *window, Extent extent);
+// Builds the store of a tile, which `computed` binds its value to.
+void store_tile(Scope *scope, Scope *computed, const Store *store, Extent extent);
 
 #endif

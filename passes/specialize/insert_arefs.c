@@ -5,7 +5,7 @@
 #include "passes/specialize/specialize.h"
 
 #include "passes/tile/budget.h"
-#include "plugin/shims/cfg.h"
+#include "passes/tile/grid.h"
 
 typedef struct Channel {
   Values tiles; // in program order
@@ -96,7 +96,7 @@ static const char *place(Kernel *k, const Cfg *cfg, Channel *channel) {
     if (contains(channel->users, at)) channel->consumed_after = at;
 
   const CfgLoop *loop = cfg_loop_of(cfg, home);
-  channel->pipelined = loop && (!op_find(k, OP_LAUNCHED) || cfg_loop_parent(loop));
+  channel->pipelined = loop && !grid_is_work_loop(k, cfg, loop);
   return NULL;
 }
 

@@ -4,6 +4,8 @@
 // along it.
 #include "passes/specialize/specialize.h"
 
+#include "passes/plan/launch.h"
+
 enum { DEFAULT_CLUSTER = 2 };
 
 static bool feeds_only_products(Kernel *k, LLVMValueRef load) {
@@ -63,6 +65,7 @@ bool multicast(Kernel *k) {
   Values axes = ops_in(k, OP_GRID), best = {0};
   LLVMValueRef best_axis = NULL;
   LIST_EACH (axis, axes) {
+    if (!plan_can_evaluate(k, LLVMGetOperand(axis, 0))) continue;
     Values loads = divisible(k, loads_shared_along(k, axis), most);
     if (LLVMGetOperand(axis, 0) == ir_i64(k, 1) || bytes_of(loads) <= bytes_of(best)) continue;
     best = loads;

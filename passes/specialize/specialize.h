@@ -6,6 +6,9 @@
 
 PassFunction multicast, persist, partition, insert_arefs, split_warps, pipeline_stages, pipeline_mma;
 
+// What tawa-persist does to a kernel with a tawa.group.
+void walk_groups(Kernel *k);
+
 // The role that tawa-partition gave an instruction. Unmarked ones run in both.
 Role role_of(Kernel *k, LLVMValueRef instruction);
 void set_role(Kernel *k, LLVMValueRef instruction, Role role);

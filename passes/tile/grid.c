@@ -1,29 +1,81 @@
 #include "passes/tile/grid.h"
 
-#include "plugin/shims/cfg.h"
-
 // Tiles are taken in bands of this many rows, so that those in flight together share operands in L2.
 enum { BAND_ROWS = 16 };
 
 // Leaves room for a resident block to step past the last piece in 32 bits.
 static const int64_t work_limit = INT32_MAX - (1 << 20);
 
-LLVMValueRef grid_launch(Kernel *k, bool resident) {
-  Values axes = ops_in(k, OP_GRID), arefs = ops_in(k, OP_AREF_CREATE);
+LLVMValueRef grid_new_entry(Kernel *k) {
+  Values arefs = ops_in(k, OP_AREF_CREATE);
   LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(k->function);
   cfg_split_block(LLVMGetFirstInstruction(entry), "work");
   LLVMValueRef end = LLVMGetBasicBlockTerminator(entry);
   LIST_EACH (aref, arefs) ir_hoist(k, aref, end);
-  LIST_EACH (axis, axes) ir_hoist(k, LLVMGetOperand(axis, 0), end);
+  return end;
+}
 
-  ir_before(k, end);
+LLVMValueRef grid_count(Kernel *k) {
+  Values axes = ops_in(k, OP_GRID);
   LLVMValueRef count = ir_i64(k, 1), limit = ir_i64(k, work_limit);
   LIST_EACH (axis, axes) {
     LLVMValueRef extent = ir_min(k, ir_max(k, LLVMGetOperand(axis, 0), ir_i64(k, 0)), limit);
     count = ir_min(k, ir_mul(k, count, extent), limit);
   }
-  op_require(k, ir_less(k, count, limit), "the output has fewer than 2^31 tiles");
+  return count;
+}
+
+LLVMValueRef grid_count_fits(Kernel *k, LLVMValueRef count) {
+  return ir_less(k, count, ir_i64(k, work_limit));
+}
+
+LLVMValueRef grid_launch(Kernel *k, bool resident) {
+  Values axes = ops_in(k, OP_GRID);
+  LLVMValueRef end = grid_new_entry(k);
+  LIST_EACH (axis, axes) ir_hoist(k, LLVMGetOperand(axis, 0), end);
+
+  ir_before(k, end);
+  LLVMValueRef count = grid_count(k);
+  op_require(k, grid_count_fits(k, count), "the output has fewer than 2^31 tiles");
   return op_build(k, OP_LAUNCH, ir_int(k, 32), VALUES(count, ir_i1(k, resident)));
+}
+
+Loop grid_loop_round(Kernel *k, LLVMValueRef rest, LLVMValueRef first, LLVMValueRef end, LLVMValueRef step,
+                     const char *name) {
+  Values returns = ir_returns(k);
+  LLVMBasicBlockRef head = LLVMGetInstructionParent(rest);
+  LLVMBasicBlockRef body = cfg_split_block(rest, arena_printf(k->arena, "%s.body", name));
+  LLVMValueRef enter = LLVMGetBasicBlockTerminator(head);
+  ir_before(k, enter);
+  ir_before(k, LLVMBuildRetVoid(k->builder));
+  LLVMInstructionEraseFromParent(enter);
+
+  // The old body goes between the loop's header and its latch.
+  Loop loop = ir_loop(k, first, end, step, name);
+  LLVMBasicBlockRef latch =
+      cfg_split_block(LLVMGetBasicBlockTerminator(loop.header), arena_printf(k->arena, "%s.next", name));
+  LLVMSetSuccessor(LLVMGetBasicBlockTerminator(loop.header), 0, body);
+  LIST_EACH (exit, returns) {
+    ir_before(k, exit);
+    LLVMBuildBr(k->builder, latch);
+    LLVMInstructionEraseFromParent(exit);
+  }
+  ir_before(k, LLVMGetBasicBlockTerminator(latch));
+  return loop;
+}
+
+void grid_step_in_pairs(Kernel *k, Loop *loop) {
+  LLVMValueRef odd = ir_modulo(k, loop->index, 2);
+  LLVMValueRef has_second = ir_and(k, ir_is(k, odd, 0), ir_less(k, ir_plus(k, loop->index, 1), loop->end));
+  loop->step = ir_select(k, has_second, ir_i32(k, 1), ir_sub(k, ir_times(k, loop->step, 2), odd));
+}
+
+bool grid_is_work_loop(Kernel *k, const Cfg *cfg, const CfgLoop *loop) {
+  LLVMValueRef step = op_find(k, OP_LAUNCHED);
+  Values users = step ? ir_users(k, step) : (Values){0};
+  LIST_EACH (user, users)
+    if (cfg_loop_of(cfg, LLVMGetInstructionParent(user)) == loop) return true;
+  return false;
 }
 
 static LLVMValueRef extent_of(Kernel *k, LLVMValueRef axis) {
@@ -38,10 +90,21 @@ static LLVMValueRef take_digit(Kernel *k, LLVMValueRef *rest, LLVMValueRef base,
   return ir_sub(k, all, ir_mul(k, *rest, base));
 }
 
-static void locate_in_band(Kernel *k, LLVMValueRef at, LLVMValueRef rows, LLVMValueRef columns,
-                           LLVMValueRef indices[2]) {
+// How many rows of tiles each step along the axis stands for.
+static unsigned blocks_along(Kernel *k, LLVMValueRef axis) {
   LLVMValueRef cluster = op_find(k, OP_CLUSTER);
-  LLVMValueRef band = ir_min(k, rows, ir_i32(k, BAND_ROWS / (cluster ? ir_constant_operand(cluster, 1) : 1)));
+  Values users = cluster ? ir_users(k, cluster) : (Values){0};
+  Map varying = ir_dependents(k, axis);
+  LIST_EACH (user, users)
+    if (map_get(&varying, user)) return ir_constant_operand(cluster, 1);
+  return 1;
+}
+
+// The bands are of about one height, since a thin last one would read all the columns for few tiles.
+static void locate_in_band(Kernel *k, LLVMValueRef at, LLVMValueRef rows, LLVMValueRef columns,
+                           unsigned tallest, LLVMValueRef indices[2]) {
+  LLVMValueRef last = ir_plus(k, rows, -1);
+  LLVMValueRef band = ir_plus(k, ir_udiv(k, last, ir_plus(k, ir_over(k, last, tallest), 1)), 1);
   LLVMValueRef within = take_digit(k, &at, ir_mul(k, band, columns), false), top = ir_mul(k, at, band);
   indices[0] = ir_add(k, top, take_digit(k, &within, ir_min(k, band, ir_sub(k, rows, top)), false));
   indices[1] = within;
@@ -83,7 +146,8 @@ void grid_assign(Kernel *k, LLVMValueRef work) {
   if (left >= 2 && !uneven && shares_a_load(k, axes.items[left - 2])) {
     left -= 2;
     LLVMValueRef rows = extent_of(k, axes.items[left]), columns = extent_of(k, axes.items[left + 1]);
-    locate_in_band(k, take_digit(k, &work, ir_mul(k, rows, columns), !left), rows, columns, indices + left);
+    locate_in_band(k, take_digit(k, &work, ir_mul(k, rows, columns), !left), rows, columns,
+                   BAND_ROWS / blocks_along(k, axes.items[left]), indices + left);
   }
   while (left--) indices[left] = take_digit(k, &work, extent_of(k, axes.items[left]), !left);
   if (uneven)

@@ -9,6 +9,7 @@ static const char prefix[] = "tawa.";
 static const OpInfo table[OP_COUNT] = {
     [OP_NONE] = {"", '-', "", ROLE_BOTH, false},
     [OP_GRID] = {"grid", 'l', "l", ROLE_BOTH, false},
+    [OP_GROUP] = {"group", 'l', "l", ROLE_BOTH, false},
     [OP_THREAD] = {"thread", 'i', "I", ROLE_BOTH, false},
     [OP_REQUIRE] = {"require", '-', "b", ROLE_BOTH, false},
     [OP_CLUSTER] = {"cluster", 'l', "lI", ROLE_BOTH, false},

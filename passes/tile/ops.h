@@ -9,6 +9,7 @@
 typedef enum TileOp {
   OP_NONE,
   OP_GRID,
+  OP_GROUP,
   OP_THREAD,
   OP_REQUIRE,
   OP_CLUSTER,
@@ -58,6 +59,8 @@ typedef struct OpInfo {
 } OpInfo;
 
 enum { DOT_A, DOT_B, DOT_SUM, DOT_A_TRANSPOSED, DOT_B_TRANSPOSED };
+// Any number of margins follow a store's coordinates. It writes the elements at which all are positive.
+enum { MARGIN_AT_CORNER, MARGIN_PER_ROW, MARGIN_PER_COLUMN, MARGIN_OPERANDS };
 
 // What a `require` asks for, in the user's words.
 #define REQUIRE_TEXT_ATTRIBUTE "tawa-text"

@@ -5,6 +5,7 @@
 #include "passes/plan/launch.h"
 #include "passes/tile/budget.h"
 #include "passes/tile/protocol.h"
+#include "plugin/shims/cfg.h"
 
 #include <string.h>
 
@@ -56,8 +57,10 @@ static const char *check_known_at_launch(Kernel *k, LLVMValueRef call, unsigned 
 
 static const char *check_access(LLVMValueRef call, Shape tile, unsigned first_coordinate) {
   LLVMValueRef view = LLVMGetOperand(call, 0);
-  if (LLVMGetNumArgOperands(call) - first_coordinate != view_rank(view))
+  unsigned count = LLVMGetNumArgOperands(call) - first_coordinate, rank = view_rank(view);
+  if (count < rank || (count > rank && op_of(call) != OP_STORE))
     return "it needs one coordinate for each dimension of the view";
+  if ((count - rank) % MARGIN_OPERANDS) return "each margin needs a value at the corner and two slopes";
   if (tile.rows == 1 || tile.columns == 1 || ir_bytes(tile.element) < 2)
     return "only tiles with rows and columns, of 16 bits or more an element, move through views";
   return tile.element == view_element(view) ? NULL : "the tile and the view differ in element type";
@@ -144,13 +147,41 @@ static const char *check_put(Kernel *k, LLVMValueRef put) {
   return NULL;
 }
 
+static const char *check_runs_once(Kernel *k, LLVMValueRef call) {
+  Cfg *cfg = cfg_analyse(k->function);
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(call);
+  bool once = !cfg_loop_of(cfg, block) && cfg_post_dominates(cfg, block, LLVMGetEntryBasicBlock(k->function));
+  cfg_dispose(cfg);
+  return once ? NULL : "it must be outside every loop and branch";
+}
+
+static const char *check_group(Kernel *k, LLVMValueRef group) {
+  LLVMValueRef axis = op_find(k, OP_GRID);
+  Values all = ir_instructions(k);
+  unsigned i = 0;
+  while (all.items[i] != group && all.items[i] != axis) i++;
+  return axis && all.items[i] == group ? check_runs_once(k, group) : "it must come before the grid's axes";
+}
+
+static const char *check_grouped_axis(Kernel *k, LLVMValueRef axis) {
+  Values axes = ops_in(k, OP_GRID);
+  Map varying = ir_dependents(k, axis);
+  LIST_EACH (other, axes)
+    if (LLVMGetInstructionParent(other) != LLVMGetInstructionParent(axis) ||
+        map_get(&varying, LLVMGetOperand(other, 0)))
+      return "the axes must be in one block, and no extent may depend on one";
+  return check_runs_once(k, axis);
+}
+
 static bool is_cluster_size(unsigned blocks) { return blocks == 2 || blocks == 4; }
 
 static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
   LLVMValueRef first = LLVMGetOperand(call, 0);
   switch (op) {
+  case OP_GROUP: return check_group(k, call);
   case OP_LAUNCH:
   case OP_GRID:
+    if (op == OP_GRID && op_find(k, OP_GROUP)) return check_grouped_axis(k, call);
     if (LLVMGetInstructionParent(call) != LLVMGetEntryBasicBlock(k->function))
       return "it must be in the entry block";
     return check_known_at_launch(k, call, 0);

@@ -1,9 +1,13 @@
 #include "passes/tile/view.h"
 
 #include "intrinsics/target.h"
+#include "intrinsics/thread.h"
+#include "passes/plan/launch.h"
 
 // Leaves room for a box that starts inside the view to end within TMA's 32-bit coordinates.
-static const int64_t extent_limit = INT32_MAX - 4096;
+static const int64_t extent_limit = VIEW_ENDLESS + 1;
+
+enum { LEAST_LEAD = 1 << 12, MOST_LEAD = 1 << 30, LONGEST_SIDE = 1 << 12 };
 
 LLVMValueRef view_base(LLVMValueRef view) { return LLVMGetOperand(view, 0); }
 LLVMValueRef view_extent(LLVMValueRef view, unsigned dimension) {
@@ -17,8 +21,13 @@ static LLVMValueRef is_aligned(Kernel *k, LLVMValueRef bytes) {
   return ir_is(k, ir_modulo(k, bytes, TMA_ALIGNMENT), 0);
 }
 
+static LLVMValueRef address_of(Kernel *k, LLVMValueRef pointer) {
+  return LLVMBuildPtrToInt(k->builder, pointer, ir_int(k, 64), "");
+}
+
 LLVMValueRef view_suits_tma(Kernel *k, LLVMValueRef view) {
-  LLVMValueRef suits = is_aligned(k, LLVMBuildPtrToInt(k->builder, view_base(view), ir_int(k, 64), ""));
+  LLVMValueRef address = address_of(k, view_base(view));
+  LLVMValueRef suits = ir_and(k, is_aligned(k, address), ir_less(k, ir_i64(k, 0), address));
   for (unsigned i = 0; i < view_rank(view); i++) {
     LLVMValueRef extent = view_extent(view, i), stride = view_stride(view, i);
     LLVMValueRef bytes = ir_times(k, stride, ir_bytes(view_element(view)));
@@ -29,4 +38,19 @@ LLVMValueRef view_suits_tma(Kernel *k, LLVMValueRef view) {
     suits = ir_and(k, suits, ir_between(k, extent, 1, extent_limit));
   }
   return suits;
+}
+
+// Half of the dimension, unless the view would then start below address zero. Each dimension may take its
+// share of the way there. Whole multiples of the least keep the start aligned.
+LLVMValueRef view_lead(Kernel *k, LLVMValueRef start, LLVMValueRef stride_bytes) {
+  LLVMValueRef share = ir_over(k, address_of(k, start), TENSOR_MAP_MAX_RANK * LEAST_LEAD);
+  LLVMValueRef units = ir_udiv(k, share, ir_max(k, stride_bytes, ir_i64(k, 1)));
+  return ir_times(k, ir_min(k, ir_max(k, units, ir_i64(k, 1)), ir_i64(k, MOST_LEAD / LEAST_LEAD)),
+                  LEAST_LEAD);
+}
+
+void view_check_reach(Kernel *k, LLVMValueRef view, Values origin) {
+  for (unsigned i = 0; i < origin.count; i++)
+    if (view_extent(view, i) == ir_i64(k, VIEW_ENDLESS))
+      ptx_trap_unless(k, ir_between(k, origin.items[i], 0, VIEW_ENDLESS - LONGEST_SIDE));
 }
