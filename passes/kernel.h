@@ -21,7 +21,7 @@ typedef enum Switch { SWITCH_UNSET, SWITCH_OFF, SWITCH_ON } Switch;
 typedef struct Clauses {
   unsigned tile_m, tile_n, tile_k;
   unsigned depth, mma_depth, consumers, cluster;
-  bool transient; // persistent(0)
+  bool transient;     // persistent(0)
   bool unspecialized; // specialize(0)
   bool no_overlap;    // overlap(0)
   Switch pingpong;

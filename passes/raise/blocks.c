@@ -1,6 +1,5 @@
 // Loops that the user blocked or flattened by hand go back to the variables of the maths.
 #include "passes/raise/raiser.h"
-#include "plugin/shims/function.h"
 
 static bool mentions(Graph *g, Expr *e, Expr *node) {
   return expr_replace(g, e, node, expr_undefined(g, node->type)) != e;
@@ -36,7 +35,10 @@ static Expr *block_size(Raiser *r, const Store *store, Expr *block, Expr *inner)
 static Store merge(Raiser *r, Expr *facts, Store store, unsigned position, Expr *size, Expr **quotient) {
   Graph *g = r->g;
   Expr *block = store.variables.items[0], *inner = store.variables.items[position];
-  Expr *ranges = expr_and(g, range_facts(g, &block, 1), split_range(r, inner));
+  Expr *ranges = split_range(r, inner);
+  // With a positive size, the new variable's range keeps the block within its own.
+  if (!expr_is_true(index_less(g, index_constant(g, 0), size)))
+    ranges = expr_and(g, range_facts(g, &block, 1), ranges);
   store = restrict_store(r, store, ranges);
   Expr *whole = expr_fresh_variable(g, index_constant(g, 0), index_mul(g, size, block->hi));
   store = rebind(r, store, position, (ExprList){0},
@@ -69,6 +71,17 @@ Store merge_blocks(Raiser *r, Expr *facts, Store store) {
   return store;
 }
 
+Store merge_split_blocks(Raiser *r, Expr *facts, Store store, unsigned parts) {
+  if (parts > 1) {
+    Expr *outer = store.variables.items[0];
+    store.variables =
+        (ExprList){store.variables.items + 1, store.variables.count - 1, store.variables.count - 1};
+    store = merge_split_blocks(r, expr_and(r->g, facts, range_facts(r->g, &outer, 1)), store, parts - 1);
+    store = with_outer_variable(r, store, outer);
+  }
+  return merge_blocks(r, facts, store);
+}
+
 // The largest size that the variable is divided by in `e`, if it is better than `best`.
 static Expr *largest_divisor(Raiser *r, Expr *e, Expr *variable, bool must_divide, Expr *best) {
   ExprList operations = expr_collect(r->g, e, EXPR_OP);
@@ -88,10 +101,6 @@ static Expr *largest_divisor(Raiser *r, Expr *e, Expr *variable, bool must_divid
 
 // A flat CUDA grid may stop within a row of outputs. Few do, and only a rectangle of sums is a matrix
 // product.
-static bool may_assume_whole_rows(Raiser *r, const Store *store) {
-  return store->value->bound.count && function_attribute(r->k->function, GLOBAL_ATTRIBUTE);
-}
-
 static bool require_whole_rows(Raiser *r, Expr *facts, Store *split, unsigned position, Expr *size,
                                Expr *end) {
   Graph *g = r->g;
@@ -107,9 +116,11 @@ Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position)
   Expr *variable = store.variables.items[position], *zero = index_constant(g, 0);
   if (!expr_is_zero(variable->lo) || has_loaded_shape(&store, position)) return store;
   Expr *divisor = largest_divisor(r, store.offset, variable, false, NULL);
+  for (unsigned i = position + 1; i < store.variables.count; i++)
+    divisor = largest_divisor(r, store.variables.items[i]->lo, variable, false, divisor);
   divisor = largest_divisor(r, store.value, variable, true,
                             largest_divisor(r, store.guard, variable, true, divisor));
-  bool assumes = may_assume_whole_rows(r, &store);
+  bool assumes = r->is_global && store.value->bound.count;
   if (!divisor && assumes) divisor = largest_divisor(r, store.value, variable, false, NULL);
   if (!divisor ||
       !require(r, expr_and(g, facts, store_domain(r, &store)), index_less(g, zero, divisor), ANY_LOOPS,

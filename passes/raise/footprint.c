@@ -42,7 +42,8 @@ Store over_all_iterations(Summary *s, Store store) {
   Raiser *r = s->r;
   Expr *facts = s->loop->scope.parent->facts;
   store = simplify_store(r, facts, tighten(r, facts, with_outer_variable(r, store, s->loop->scope.variable)));
-  store = merge_blocks(r, facts, split_at_divisions(r, facts, start_at_zero(r, store), 0));
+  Store split = split_at_divisions(r, facts, start_at_zero(r, store), 0);
+  store = merge_split_blocks(r, facts, split, 1 + split.variables.count - store.variables.count);
   Store reversed = runs_down(r, &store, 0) ? reverse_variable(r, store, 0) : store;
   if (reversed.offset != store.offset && !has_moving_extremum(r, reversed.offset))
     store = merge_blocks(r, facts, reversed);

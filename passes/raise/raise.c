@@ -2,6 +2,7 @@
 #include "passes/raise/raise.h"
 
 #include "passes/raise/raiser.h"
+#include "plugin/shims/function.h"
 
 #include <stdio.h>
 
@@ -54,6 +55,7 @@ Formula *raise_kernel(Kernel *k) {
               .layout = LLVMGetModuleDataLayout(k->module),
               .index = LLVMInt64TypeInContext(k->context),
               .formula = formula,
+              .is_global = function_attribute(k->function, GLOBAL_ATTRIBUTE),
               .scope = &whole,
               .unknown = expr_fresh_variable(g, NULL, NULL)};
   if (survey_kernel(&r)) walk_kernel(&r);

@@ -61,6 +61,7 @@ typedef struct Raiser {
   LLVMTargetDataRef layout;
   LLVMTypeRef index;
   Formula *formula;
+  bool is_global; // see GLOBAL_ATTRIBUTE; its indices are unsigned, and are taken not to wrap
   Scope *scope;
   LLVMValueRef source; // the instruction in hand
   Map values;          // of instructions
@@ -228,6 +229,8 @@ Expr *split_range(Raiser *r, Expr *variable);
 
 // Joins the first variable, which counts blocks, and the one that runs within a block.
 Store merge_blocks(Raiser *r, Expr *facts, Store store);
+// The same for each of the first `parts` variables, as when one number counts the tiles of a matrix.
+Store merge_split_blocks(Raiser *r, Expr *facts, Store store, unsigned parts);
 // Parts the first variable into the quotient and remainder that the store uses.
 Store split_at_divisions(Raiser *r, Expr *facts, Store store, unsigned position);
 

@@ -25,7 +25,7 @@ static Expr *stepping_rule(void *context, Expr *e) {
   if (!s->iteration) return phi.init.expr;
   if (!phi.step.index) return e;
   Expr *guard = s->loop->scope.guard;
-  Expr *init = phi.step.is_signed_value ? index_of(s->r, phi.init.expr, true, guard, false)
+  Expr *init = phi.step.is_signed_value ? index_of(s->r, phi.init.expr, true, guard, s->r->is_global)
                                         : residue_of(s->r, phi.init.expr, guard).index;
   if (e->type == s->r->index) init = phi.init.expr;
   Expr *value = index_add(g, init, index_mul(g, phi.step.index, s->iteration));
@@ -203,7 +203,7 @@ static Expr *find_origin(Counting *c) {
     int64_t step;
     if (phi.init.array || !phi.step.index || !expr_is_integer(phi.step.index, &step) || step != 1) continue;
     if (expr_replace(r->g, c->stays, phi.carried, phi.init.expr) == c->stays) continue;
-    Expr *origin = index_of(r, phi.init.expr, phi.step.is_signed_value, c->loop->scope.guard, false);
+    Expr *origin = index_of(r, phi.init.expr, phi.step.is_signed_value, c->loop->scope.guard, r->is_global);
     if (!expr_is_known_at_launch(origin)) return simplify_count(c, origin);
   }
   return index_constant(r->g, 0);

@@ -2,11 +2,11 @@
 // REQUIRES: cuda-toolkit
 // RUN: rm -rf %t.saved
 // RUN: %tawa_cuda -O1 %s -Rpass=tawa -mllvm -tawa-save=%t.saved -o %t %cuda_link 2>&1 | FileCheck %s --check-prefix=TMA
-// RUN: ls %t.saved/[a-h]_*extract.ll | xargs -n1 %tawa_opt -passes=tawa-prepare,tawa-print-formula -disable-output \
+// RUN: ls %t.saved/[a-i]_*extract.ll | xargs -n1 %tawa_opt -passes=tawa-prepare,tawa-print-formula -disable-output \
 // RUN:   2>&1 | FileCheck %s --check-prefix=FORMULA
 // RUN: env TAWA_DEVICE=sim TAWA_CHECK=1 %t 2>&1 | FileCheck %s --check-prefixes=CHECK,SIM --implicit-check-not=without
 // RUN: env TAWA_DEVICE=cpu %t 2>&1 | FileCheck %s --implicit-check-not=without
-// TMA-COUNT-9: variant 0: {{.*}} A,B loaded by TMA
+// TMA-COUNT-10: variant 0: {{.*}} A,B loaded by TMA
 #include "Inputs/arrays.h"
 
 // Small tiles keep the compilation short.
@@ -102,6 +102,15 @@ KERNEL __global__ void h_first_thread(PRODUCT) {
   for (int i = 0; i < 32 && m + i < M; i++)
     for (int j = 0; j < 16 && n + j < N; j++) C[(m + i) * N + n + j] = acc[i][j];
 }
+
+// FORMULA-LABEL: formula of i_numbered_tiles
+// FORMULA-NEXT: store i0 in [0, min(16*({{.*}}), M)), i1 in [0, N){{$}}
+// FORMULA-NEXT: C[i0*N + i1] = half(sum(k0 in [0, K), float(A[i0*K + k0]) * float(B[k0*N + i1])))
+KERNEL __global__ void i_numbered_tiles(PRODUCT) {
+  int across = (N + 15) / 16, m = blockIdx.x / across * 16, n = blockIdx.x % across * 16;
+  for (int i = m; i < min(m + 16, M); i++)
+    for (int j = n; j < min(n + 16, N); j++) C[i * N + j] = dot(N, K, A, B, i, j);
+}
 }
 
 namespace batched {
@@ -143,6 +152,8 @@ int main() {
   covers("several outputs", 60, N); // CHECK: {{^}}several outputs: 0 wrong
   h_first_thread<<<dim3(3, 3), dim3(8, 4)>>>(M, N, K, A, B, C);
   covers("first thread", M, 48); // CHECK: {{^}}first thread: 0 wrong
+  i_numbered_tiles<<<15, 64>>>(M, N, K, A, B, C);
+  covers("numbered tiles", 48, N); // CHECK: {{^}}numbered tiles: 0 wrong
 
   auto *X = input<__nv_bfloat16>(3), *Y = input<__nv_bfloat16>(4), *Z = output<__nv_bfloat16>();
   batched::product<<<dim3(5, 5, 2), dim3(16, 16)>>>({M, N, K}, __nv_bfloat16(2), X, Y, Z);

@@ -256,3 +256,14 @@ KERNEL(blocks_backwards) {
   for (int ii = (M + 3) / 4 - 1; ii >= 0; ii--)
     for (int i = MIN(4 * ii + 4, M) - 1; i >= 4 * ii; i--) D[i] = A[i];
 }
+KERNEL(natural_unsigned_under_a_cap) {
+  for (unsigned i = 0; i < 8; i++)
+    if (i < M) FOR(j, N) C[i * ld + j] = A[j];
+}
+KERNEL(numbered_tiles) {
+  FOR(tile, K) {
+    int m = tile / 3 * 2, n = tile % 3 * 4;
+    for (int i = m; i < MIN(m + 2, M); i++)
+      for (int j = n; j < MIN(n + 4, N); j++) C[i * 16 + j] = A[i] + B[j];
+  }
+}

@@ -6,8 +6,8 @@
 // RUN: %front -O1 -fwrapv -ffp-contract=off %s | %raise | %{count} | FileCheck %s
 
 // CHECK-NOT:  {{[^ ]}}
-// CHECK:      19 C[i0*N + i1] = sum(k0 in [0, K), float(A[i0*K + k0]) * float(B[k0*N + i1])){{$}}
-// CHECK-NEXT: 19 store i0 in [0, M), i1 in [0, N){{$}}
+// CHECK:      20 C[i0*N + i1] = sum(k0 in [0, K), float(A[i0*K + k0]) * float(B[k0*N + i1])){{$}}
+// CHECK-NEXT: 20 store i0 in [0, M), i1 in [0, N){{$}}
 // CHECK-NOT:  {{.}}
 #include <math.h>
 #include <stddef.h>
@@ -220,4 +220,13 @@ GEMM(int, flat_copy_out) {
   float whole[M * N];
   FOR(i, M) FOR(j, N) whole[i * N + j] = dot(K, &A[i * K], 1, &B[j], N);
   FOR(n, M * N) C[n] = whole[n];
+}
+
+GEMM(int, numbered_tiles) {
+  int across = (N + 15) / 16;
+  FOR(tile, (M + 7) / 8 * across) {
+    int m = tile / across * 8, n = tile % across * 16;
+    FOR(i, 8) FOR(j, 16)
+    if (m + i < M && n + j < N) C[(m + i) * N + n + j] = dot(K, &A[(m + i) * K], 1, &B[n + j], N);
+  }
 }
