@@ -39,9 +39,11 @@ void lower_reduce(Lowering *l, LLVMValueRef reduce) {
   LLVMValueRef combine = LLVMGetOperand(reduce, 0);
   Fragment *from = fragment_of(l, LLVMGetOperand(reduce, 1)), *to = new_fragment(l, reduce);
   for (unsigned row = 0; row < from->rows; row++) {
-    LLVMValueRef total = *element_at(from, row, 0);
-    for (unsigned column = 1; column < from->columns; column++)
-      total = ir_call(k, combine, VALUES(total, *element_at(from, row, column)));
+    // Two chains hide each other's latency.
+    LLVMValueRef chains[] = {*element_at(from, row, 0), *element_at(from, row, 1)};
+    for (unsigned column = 2; column < from->columns; column++)
+      chains[column % 2] = ir_call(k, combine, VALUES(chains[column % 2], *element_at(from, row, column)));
+    LLVMValueRef total = ir_call(k, combine, chains, 2);
     for (unsigned mask = 1; mask <= 2; mask *= 2)
       total = ir_call(k, combine, VALUES(total, ptx_shfl_xor(k, total, mask)));
     *element_at(to, row, 0) = total;

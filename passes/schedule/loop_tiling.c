@@ -75,6 +75,7 @@ static bool choose_sizes(Kernel *k, Graph *g, const Step *step, Plane plane, uns
     for (unsigned chunk = k->clauses.tile_k ? k->clauses.tile_k : LONGEST_CHUNK;; chunk /= 2) {
       *tiling = opened(g, step, plane, rows, chunk);
       if (!tiling->loops.all.count) return false;
+      rescale_lazily(k, g, &tiling->step, &tiling->loops);
       if (choose_columns(k, g, tiling, use, narrowest)) return true;
       if (!tiling->loops.chunked || k->clauses.tile_k || chunk == SHORTEST_CHUNK) break;
     }

@@ -23,11 +23,15 @@ typedef struct TileLoops {
   Expr *corner;         // the variable for a tile's first row
   Expr *token;          // a variable that results depend on, and that means nothing
   ExprList rounded;     // the sums of which a factor was rounded
+  Expr *lagging;        // the step of a maximum that is allowed to lag, or null
   unsigned results, nesting;
   bool chunked;
 } TileLoops;
 
 // Takes the loops out of the step's stores, for tiles of this many rows and chunks of this length.
 TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk);
+// Lets a running maximum lag, where the other states are sums scaled by its exponential. There must be a
+// loop.
+void rescale_lazily(Kernel *k, Graph *g, Step *step, TileLoops *loops);
 
 #endif

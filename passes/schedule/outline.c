@@ -1,16 +1,50 @@
 #include "passes/schedule/outline.h"
 
+#include <stdlib.h>
+
+// `0 < corner + row_step * row + column_step * column`, which 32 bits decide once the corner's value is
+// clamped.
+typedef struct Edge {
+  Expr *condition;
+  int64_t steps[2];
+  unsigned corner; // which operand
+} Edge;
+
+enum { STEEPEST_EDGE = 1 << 10, FARTHEST_EDGE = 1 << 30 };
+
 // An element's function, with the operands that its operation hands it.
 typedef struct Outline {
   Scope *outer;
   Extent extent;
-  ExprList captured;
-  Values operands; // the function, then a value for each captured expression, then the sides' bounds
+  ExprList captured; // null for the corner of an edge
+  Values operands;   // the function, then a value for each captured expression, then the sides' bounds
+  LIST(Edge) edges;
   Map seen;
   Kernel k; // for the function's own body
   Scope scope;
   LLVMValueRef inside; // whether the position is within both ranges
 } Outline;
+
+static bool capture_edge(Outline *o, Expr *e) {
+  if (e->kind != EXPR_POSITIVE || e->reads_memory) return false;
+  Kernel *k = o->outer->k;
+  Edge edge = {e, {0, 0}, o->operands.count};
+  Scope corner = scope_within(o->outer);
+  Side sides[] = {o->extent.rows, o->extent.columns};
+  for (unsigned i = 0; i < 2; i++) {
+    if (!sides[i].variable) continue;
+    Expr *step = index_coefficient(corner.graph, e->operands[0], sides[i].variable);
+    if (!step || !expr_is_integer(step, &edge.steps[i]) || llabs(edge.steps[i]) > STEEPEST_EDGE) return false;
+    scope_bind(&corner, sides[i].variable, sides[i].first);
+  }
+  if (!scope_can_compute(&corner, e)) return false;
+  LLVMValueRef value = scalar_value(&corner, e->operands[0]);
+  value = ir_min(k, ir_max(k, value, ir_i64(k, -FARTHEST_EDGE)), ir_i64(k, FARTHEST_EDGE));
+  LIST_PUSH(k->arena, o->captured, NULL);
+  LIST_PUSH(k->arena, o->operands, ir_resize(k, value, 32));
+  LIST_PUSH(k->arena, o->edges, edge);
+  return true;
+}
 
 // What is the same all over the tile is computed once, outside, unless it is a load that a loop may skip.
 static void capture(Outline *o, Expr *e, bool in_loop) {
@@ -26,6 +60,7 @@ static void capture(Outline *o, Expr *e, bool in_loop) {
     LIST_PUSH(arena, o->operands, value);
     return;
   }
+  if (capture_edge(o, e)) return;
   for (unsigned i = 0; i < e->count; i++)
     capture(o, e->operands[i], in_loop || e->kind == EXPR_REDUCE || e->kind == EXPR_FOLD);
 }
@@ -51,9 +86,10 @@ static void enter_function(Outline *o, const char *purpose, LLVMTypeRef result, 
   o->scope = (Scope){.k = k, .graph = o->outer->graph};
 }
 
-static void bind_side(Outline *o, Side side, unsigned which, unsigned *next_parameter) {
-  if (!side.variable) return;
+// Gives the position that is used.
+static LLVMValueRef bind_side(Outline *o, Side side, unsigned which, unsigned *next_parameter) {
   Kernel *k = &o->k;
+  if (!side.variable) return ir_i32(k, 0);
   LLVMValueRef position = LLVMGetParam(k->function, which),
                first = LLVMGetParam(k->function, (*next_parameter)++);
   LLVMValueRef last = LLVMGetParam(k->function, (*next_parameter)++);
@@ -61,6 +97,7 @@ static void bind_side(Outline *o, Side side, unsigned which, unsigned *next_para
   position = ir_intrinsic(k, "llvm.umin", ir_int(k, 32), VALUES(position, last));
   scope_bind(&o->scope, side.variable,
              ir_add(k, first, LLVMBuildZExt(k->builder, position, ir_int(k, 64), "")));
+  return position;
 }
 
 static void open_function(Outline *o, const char *purpose, LLVMTypeRef result) {
@@ -83,8 +120,16 @@ static void open_function(Outline *o, const char *purpose, LLVMTypeRef result) {
   ir_set_name(LLVMGetParam(k->function, 1), "column");
   o->inside = ir_i1(k, true);
   unsigned parameter = 2;
-  LIST_EACH (e, o->captured) scope_bind(&o->scope, e, LLVMGetParam(k->function, parameter++));
-  for (unsigned i = 0; i < 2; i++) bind_side(o, sides[i], i, &parameter);
+  LIST_EACH (e, o->captured) {
+    if (e) scope_bind(&o->scope, e, LLVMGetParam(k->function, parameter));
+    parameter++;
+  }
+  LLVMValueRef row = bind_side(o, sides[0], 0, &parameter), column = bind_side(o, sides[1], 1, &parameter);
+  LIST_EACH (edge, o->edges) {
+    LLVMValueRef in_row =
+        ir_add(k, LLVMGetParam(k->function, edge.corner + 1), ir_times(k, row, edge.steps[0]));
+    scope_bind(&o->scope, edge.condition, ir_less(k, ir_times(k, column, -edge.steps[1]), in_row));
+  }
 }
 
 static LLVMValueRef close_function(Outline *o, LLVMValueRef result, TileOp op, TileKind kind) {

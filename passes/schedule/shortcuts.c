@@ -89,6 +89,12 @@ static Expr *call(const Shortcuts *s, const char *name, Expr *const *arguments, 
   return expr_call(s->g, callee, arguments, count);
 }
 
+Expr *quick_exponential(Kernel *k, Graph *g, Expr *x, bool natural) {
+  Shortcuts s = {.k = k, .g = g};
+  if (natural) x = times(&s, real(&s, x, log2_of_e), x);
+  return call(&s, "llvm.nvvm.ex2.approx.ftz", &x, 1);
+}
+
 // exp(scale * x - shift) is one FMA and one ex2, once rows with a large shift have had it subtracted exactly.
 static Expr *shifted_exponential(const Shortcuts *s, Expr *e) {
   Graph *g = s->g;
@@ -103,8 +109,7 @@ static Expr *shifted_exponential(const Shortcuts *s, Expr *e) {
       expr_select(g, is_small, x.tile, expr_binary(g, LLVMFSub, times(s, x.scale, x.tile), shift)),
       expr_select(g, is_small, times(s, x.scale, base), base),
       expr_select(g, is_small, times(s, shift, real(s, e, natural ? -log2_of_e : -1)), real(s, e, 0))};
-  Expr *exponent = call(s, "llvm.fma", terms, 3);
-  return call(s, "llvm.nvvm.ex2.approx.ftz", &exponent, 1);
+  return quick_exponential(s->k, g, call(s, "llvm.fma", terms, 3), false);
 }
 
 static Expr *shortcut(void *context, Expr *e) {

@@ -26,6 +26,9 @@ Scaled scaled_with_shortcuts(const Shortcuts *s, Expr *e);
 // For the value that a product is added to.
 Expr *repaired_lazily(const Shortcuts *s, Expr *e);
 
+// e^x or 2^x by the hardware alone, which gives zero for results under 2^-126.
+Expr *quick_exponential(Kernel *k, Graph *g, Expr *x, bool natural);
+
 // Whether `e` selects, for whole rows, between a tile and something computed from that tile.
 bool is_update(Graph *g, Expr *e, Plane plane);
 

@@ -58,6 +58,14 @@ static void explain_thread_code(Kernel *k, Graph *g, const Step *step) {
   }
 }
 
+static void explain_loops(Kernel *k, const TileLoops *loops) {
+  LIST_EACH (sum, loops->rounded)
+    kernel_remark(k, sum->source, "the float factor of this product is rounded to the type of the other");
+  if (loops->lagging)
+    kernel_remark(k, loops->lagging->source,
+                  "the sums that this maximum scales are repaired only when their terms could pass 2^8");
+}
+
 Kernel open_part(Kernel *k, const char *suffix) {
   const char *name = arena_printf(k->arena, "%s_%s", ir_name(k->function), suffix);
   Kernel part = *k;
@@ -95,8 +103,7 @@ static bool build_variant(Kernel *k, Graph *g, Steps steps, TmaUse use, unsigned
     if (!tilings[i])
       explain_thread_code(k, g, &steps.items[i]);
     else
-      LIST_EACH (sum, tilings[i]->loops.rounded)
-        kernel_remark(k, sum->source, "the float factor of this product is rounded to the type of the other");
+      explain_loops(k, &tilings[i]->loops);
     build_function(k, g, &steps.items[i], tilings[i], variant, i);
   }
   return distinct;

@@ -1,0 +1,187 @@
+// Lazy rescaling. Where every other state of a loop is proportional to exp(-m) for a running maximum m, any m
+// would give the same sums up to that factor. So m may lag behind the maximum, and the sums seldom need
+// repair.
+#include "passes/schedule/loops.h"
+#include "passes/schedule/shortcuts.h"
+
+#include <math.h>
+
+// Weights reach 2^8 at most, which 16-bit floats hold.
+static const double most_lag_in_bits = 8;
+
+// The powers of exp(-m) in a value, for m after and before the step.
+typedef struct Degree {
+  int after, before;
+  bool known;
+} Degree;
+
+typedef struct Rescaling {
+  Graph *g;
+  Expr *maximum, *stepped, *top; // stepped is the larger of the other two; top is a maximum of terms
+  ExprList scaled;               // the other states that depend on the maximum
+  Expr *repair;
+  Map degrees;
+} Rescaling;
+
+static const Degree unknown = {0, 0, false};
+
+static bool is_degree(Degree d, int after, int before) {
+  return d.known && d.after == after && d.before == before;
+}
+static bool is_exponential(Expr *e) {
+  return expr_is_call_of(e, "llvm.exp") || expr_is_call_of(e, "llvm.exp2");
+}
+
+// Whether `score` is one of the terms that the step takes the maximum of, so that its weight is at most one.
+static bool is_bounded(const Rescaling *r, Expr *score) {
+  for (unsigned i = 0; i < score->free.count; i++) {
+    Expr *variable = score->free.items[i];
+    if (variable->lo == r->top->operands[LOOP_LO] && variable->hi == r->top->operands[LOOP_HI] &&
+        expr_at(r->g, r->top->operands[REDUCE_TERM], r->top->operands[LOOP_VARIABLE], variable) == score)
+      return true;
+  }
+  return false;
+}
+
+static Degree degree_of(Rescaling *r, Expr *e);
+
+static Degree degree_of_exponential(Rescaling *r, Expr *e, Expr *exponent) {
+  if (exponent == r->maximum) {
+    r->repair = e;
+    return (Degree){1, -1, true};
+  }
+  return is_bounded(r, exponent) && is_degree(degree_of(r, exponent), 0, 0) ? (Degree){1, 0, true} : unknown;
+}
+
+static Degree degree_of_either(Rescaling *r, Expr *a, Expr *b) {
+  Degree first = degree_of(r, a);
+  return expr_is_zero(b) || is_degree(degree_of(r, b), first.after, first.before) ? first : unknown;
+}
+
+static Degree degree_of_operation(Rescaling *r, Expr *e) {
+  Degree a = degree_of(r, e->operands[0]), b = degree_of(r, e->operands[e->count - 1]);
+  switch (e->opcode) {
+  case LLVMFMul: return (Degree){a.after + b.after, a.before + b.before, a.known && b.known};
+  case LLVMFDiv: return (Degree){a.after - b.after, a.before - b.before, a.known && b.known};
+  case LLVMFAdd:
+  case LLVMFSub: return degree_of_either(r, e->operands[0], e->operands[1]);
+  case LLVMFNeg:
+  case LLVMFPExt: return a;
+  case LLVMFPTrunc: return is_exponential(e->operands[0]) ? a : unknown;
+  default: return unknown;
+  }
+}
+
+static Degree find_degree(Rescaling *r, Expr *e) {
+  if (e == r->maximum) return unknown;
+  if (exprs_contain(r->scaled, e)) return (Degree){0, 1, true};
+  if (is_exponential(e) && expr_is_op(e->operands[0], LLVMFSub) && e->operands[0]->operands[1] == r->stepped)
+    return degree_of_exponential(r, e, e->operands[0]->operands[0]);
+  bool independent = true;
+  for (unsigned i = 0; i < e->count; i++)
+    independent = independent && is_degree(degree_of(r, e->operands[i]), 0, 0);
+  if (independent) return (Degree){0, 0, true};
+  if (e->kind == EXPR_OP) return degree_of_operation(r, e);
+  if (e->kind == EXPR_REDUCE && e->reducer == REDUCE_SUM) return degree_of(r, e->operands[REDUCE_TERM]);
+  if (e->kind == EXPR_SELECT && is_degree(degree_of(r, e->operands[SELECT_CONDITION]), 0, 0))
+    return degree_of_either(r, e->operands[SELECT_THEN], e->operands[SELECT_OTHERWISE]);
+  return unknown;
+}
+
+static Degree degree_of(Rescaling *r, Expr *e) {
+  Degree *degree = map_get(&r->degrees, e);
+  if (degree) return *degree;
+  degree = ARENA_NEW(graph_arena(r->g), Degree, 1);
+  *degree = find_degree(r, e);
+  map_put(graph_arena(r->g), &r->degrees, e, degree);
+  return *degree;
+}
+
+// The maximum of terms that the state takes in at each step, or null.
+static Expr *top_of(Graph *g, const LoopState *state) {
+  Expr *next = state->next, *top = NULL;
+  if (LLVMGetTypeKind(next->type) != LLVMFloatTypeKind) return NULL;
+  for (unsigned i = 0; i < next->count; i++)
+    if (next->operands[i]->kind == EXPR_REDUCE && next->operands[i]->reducer == REDUCE_MAX)
+      top = next->operands[i];
+  if (!top) return NULL;
+  Expr *if_larger = expr_select(g, expr_compare(g, LLVMRealOGT, top, state->current), top, state->current);
+  return next == reducer_combine(g, REDUCE_MAX, state->current, top) || next == if_larger ? top : NULL;
+}
+
+static bool uses(Graph *g, Expr *e, Expr *state) {
+  return exprs_contain(expr_collect(g, e, EXPR_CARRIED), state);
+}
+
+static bool has_one_base(const Rescaling *r, const TileLoop *loop) {
+  LIST_EACH (state, loop->states) {
+    ExprList calls = expr_collect(r->g, state.next, EXPR_CALL);
+    LIST_EACH (call, calls)
+      if (is_exponential(call) && call->value != r->repair->value && uses(r->g, call, r->maximum))
+        return false;
+  }
+  return true;
+}
+
+static bool all_are_proportional(Rescaling *r, const TileLoop *loop) {
+  LIST_EACH (state, loop->states)
+    if (state.current != r->maximum && uses(r->g, state.next, r->maximum))
+      LIST_PUSH(graph_arena(r->g), r->scaled, state.current);
+  LIST_EACH (state, loop->states)
+    if (state.current != r->maximum &&
+        !is_degree(degree_of(r, state.next), exprs_contain(r->scaled, state.current), 0))
+      return false;
+  return r->repair && is_degree(degree_of(r, r->top), 0, 0) && has_one_base(r, loop);
+}
+
+// Where the factor does not cancel, as it does in a weighted mean, it is put right after the loop.
+static Expr *caught_up(const Rescaling *r, const TileLoop *loop, Expr *e, Expr *maximum, Expr *lagging) {
+  Graph *g = r->g;
+  Rescaling after = {.g = g, .maximum = maximum};
+  LIST_EACH (state, loop->states)
+    if (exprs_contain(r->scaled, state.current)) LIST_PUSH(graph_arena(g), after.scaled, state.result);
+  if (is_degree(degree_of(&after, e), 0, 0)) return e;
+  Expr *behind = expr_binary(g, LLVMFSub, lagging, maximum);
+  Expr *factor = expr_select(g, expr_compare(g, LLVMRealOLT, lagging, maximum),
+                             expr_call(g, r->repair->value, &behind, 1),
+                             expr_constant(g, LLVMConstReal(maximum->type, 1)));
+  LIST_EACH (result, after.scaled) e = expr_replace(g, e, result, expr_binary(g, LLVMFMul, result, factor));
+  return e;
+}
+
+static void let_lag(Kernel *k, Rescaling *r, Step *step, TileLoops *loops, TileLoop *loop, LoopState exact) {
+  Graph *g = r->g;
+  LLVMTypeRef type = r->maximum->type;
+  Expr *row = r->maximum->operands[1];
+  LoopState lagging = {exact.initial, NULL,
+                       expr_carried(g, type, loop->variable, loop->states.count, &row, 1),
+                       expr_carried(g, type, loops->token, loops->results++, &row, 1)};
+  bool natural = expr_is_call_of(r->repair, "llvm.exp");
+  Expr *most_lag = expr_constant(g, LLVMConstReal(type, most_lag_in_bits * (natural ? log(2) : 1)));
+  Expr *is_near = expr_compare(g, LLVMRealOLE, expr_binary(g, LLVMFSub, r->top, lagging.current), most_lag);
+  lagging.next =
+      expr_select(g, is_near, lagging.current, expr_replace(g, r->stepped, r->maximum, lagging.current));
+
+  Expr *repair = quick_exponential(k, g, expr_binary(g, LLVMFSub, lagging.current, lagging.next), natural);
+  for (LoopState *state = loop->states.items; state < loop->states.items + loop->states.count; state++)
+    if (exprs_contain(r->scaled, state->current))
+      state->next =
+          expr_replace(g, expr_replace(g, state->next, r->repair, repair), r->stepped, lagging.next);
+  for (Store *store = step->stores.items; store < step->stores.items + step->stores.count; store++) {
+    store->value = caught_up(r, loop, store->value, exact.result, lagging.result);
+    store->guard = caught_up(r, loop, store->guard, exact.result, lagging.result);
+  }
+  LIST_PUSH(graph_arena(g), loop->states, lagging);
+}
+
+void rescale_lazily(Kernel *k, Graph *g, Step *step, TileLoops *loops) {
+  // Only stores use the last loop's results.
+  TileLoop *loop = loops->all.items[loops->all.count - 1];
+  LIST_EACH (state, loop->states) {
+    Rescaling r = {.g = g, .maximum = state.current, .stepped = state.next, .top = top_of(g, &state)};
+    if (!r.top || state.current->count != 2 || !all_are_proportional(&r, loop)) continue;
+    let_lag(k, &r, step, loops, loop, state);
+    loops->lagging = state.next;
+    return;
+  }
+}
