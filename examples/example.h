@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <tawa.h>
 
 static inline _Noreturn void fail(const char *why) {
   fprintf(stderr, "error: %s\n", why);
@@ -36,19 +37,21 @@ static inline float next_random(void) {
 
 // random_half(count, scale) makes an array, and print_half(name, array, count) prints its first and last
 // values.
-#define EXAMPLE_TYPE(suffix, Type)                                                                           \
+#define EXAMPLE_TYPE(suffix, Type, convert)                                                                  \
   static inline void *random_##suffix(size_t count, float scale) {                                           \
     typeof(Type) *values = allocate(count, sizeof *values);                                                  \
-    for (size_t i = 0; i < count; i++) values[i] = (Type)(scale * next_random());                            \
+    for (size_t i = 0; i < count; i++) values[i] = convert(scale * next_random());                           \
     return values;                                                                                           \
   }                                                                                                          \
   static inline void print_##suffix(const char *name, const void *array, size_t count) {                     \
     const Type *values = array;                                                                              \
-    printf("%s = [%g ... %g], %zu values\n", name, (double)values[0], (double)values[count - 1], count);     \
+    printf("%s = [%g ... %g], %zu values\n", name, tawa_float(values[0]), tawa_float(values[count - 1]),     \
+           count);                                                                                           \
   }
 
-EXAMPLE_TYPE(half, _Float16)
-EXAMPLE_TYPE(bfloat, __bf16)
-EXAMPLE_TYPE(float, float)
+EXAMPLE_TYPE(half, _Float16, (_Float16))
+EXAMPLE_TYPE(bfloat, __bf16, (__bf16))
+EXAMPLE_TYPE(float, float, (float))
+EXAMPLE_TYPE(e4m3, tawa_e4m3, tawa_to_e4m3)
 
 #endif

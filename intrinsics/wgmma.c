@@ -57,6 +57,21 @@ static const char *operand_list(Kernel *k, unsigned first, unsigned count) {
   return arena_printf(k->arena, "{%s}", list);
 }
 
+static const char *shape_and_types(Kernel *k, const Wgmma *run) {
+  const char *type = LLVMGetTypeKind(run->element) == LLVMHalfTypeKind ? "f16" : "bf16";
+  return arena_printf(k->arena, "m64n%uk%u.f32.%s.%s", run->columns, MMA_STEP_BYTES / ir_bytes(run->element),
+                      run->a_format ? fp8_name(run->a_format) : type,
+                      run->b_format ? fp8_name(run->b_format) : type);
+}
+
+// Only 16-bit factors in shared memory can be transposed.
+static const char *transpositions(Kernel *k, const Wgmma *run, bool a_in_registers) {
+  assert(!run->a_format || (!run->a_mn_major && !run->b_mn_major));
+  if (run->a_format) return "";
+  return a_in_registers ? arena_printf(k->arena, ", %d", run->b_mn_major)
+                        : arena_printf(k->arena, ", %d, %d", run->a_mn_major, run->b_mn_major);
+}
+
 // One statement holds the whole run, since LLVM's time goes by the number of tied operands.
 void ptx_wgmma(Kernel *k, const Wgmma *run, LLVMValueRef *accumulator) {
   assert(run->columns % 8 == 0 && run->columns <= MMA_MAX_COLUMNS);
@@ -76,16 +91,13 @@ void ptx_wgmma(Kernel *k, const Wgmma *run, LLVMValueRef *accumulator) {
     inputs = arena_printf(k->arena, "%sl,", inputs);
   }
 
-  const char *type = LLVMGetTypeKind(run->element) == LLVMHalfTypeKind ? "f16" : "bf16";
   const char *sums = operand_list(k, 0, registers), *text = "";
-  const char *a_major = a_in_registers ? "" : arena_printf(k->arena, " %d,", run->a_mn_major);
   for (unsigned step = 0; step < steps; step++) {
     const char *a = a_in_registers ? operand_list(k, first_a + FRAGMENT_REGISTERS * step, FRAGMENT_REGISTERS)
                                    : arena_printf(k->arena, "$%u", first_a + step);
-    text = arena_printf(k->arena,
-                        "%s%swgmma.mma_async.sync.aligned.m64n%uk16.f32.%s.%s %s, %s, $%u, %d, 1, 1,%s %d;",
-                        text, step ? "\n\t" : "", run->columns, type, type, sums, a, first_b + step,
-                        step || !run->overwrite, a_major, run->b_mn_major);
+    text = arena_printf(k->arena, "%s%swgmma.mma_async.sync.aligned.%s %s, %s, $%u, %d, 1, 1%s;", text,
+                        step ? "\n\t" : "", shape_and_types(k, run), sums, a, first_b + step,
+                        step || !run->overwrite, transpositions(k, run, a_in_registers));
   }
   update(k, text, tied, inputs, accumulator, registers);
 }

@@ -4,6 +4,7 @@
 
 #include "intrinsics/target.h"
 #include "passes/support/build.h"
+#include "passes/support/fp8.h"
 
 // The i64 that describes an operand in swizzled panels. `panel_stride` matters only if it is MN-major.
 LLVMValueRef ptx_wgmma_descriptor(Kernel *k, LLVMValueRef address, unsigned swizzle_bytes,
@@ -13,6 +14,7 @@ LLVMValueRef ptx_wgmma_advance(Kernel *k, LLVMValueRef descriptor, unsigned byte
 // A run of products into one accumulator of 64 rows, a step for each 32 bytes along the sum.
 typedef struct Wgmma {
   LLVMTypeRef element;
+  Fp8 a_format, b_format; // where that is i8
   unsigned columns;
   Values a;                    // a descriptor, or four i32 registers, for each step
   Values b;                    // a descriptor for each step

@@ -25,6 +25,7 @@ typedef struct Clauses {
   bool unspecialized; // specialize(0)
   bool no_overlap;    // overlap(0)
   Switch pingpong;
+  bool fast; // precision(fast)
 } Clauses;
 
 typedef struct Kernel {

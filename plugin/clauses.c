@@ -22,6 +22,7 @@ typedef enum ClauseKind {
   SPECIALIZE,
   OVERLAP,
   PINGPONG,
+  PRECISION,
   CLAUSE_KINDS
 } ClauseKind;
 
@@ -42,15 +43,17 @@ static const struct {
     [SPECIALIZE] = {"specialize", "0", 1, {{"specialize", 0, 1, 1}}},
     [OVERLAP] = {"overlap", "0", 1, {{"overlap", 0, 1, 1}}},
     [PINGPONG] = {"pingpong", "0", 1, {{"pingpong", 0, 1, 1}}},
+    [PRECISION] = {"precision", "fast", 0, {{0}}},
 };
 
 static const struct {
   const char *name, *choices;
   unsigned allowed;
 } directives[] = {
-    [DIRECTIVE_KERNEL] =
-        {"kernel", "tile, depth, mma_depth, consumers, cluster, persistent, specialize, overlap and pingpong",
-         ~0U},
+    [DIRECTIVE_KERNEL] = {"kernel",
+                          "tile, depth, mma_depth, consumers, cluster, persistent, specialize, overlap, "
+                          "pingpong and precision",
+                          ~0U},
     [DIRECTIVE_GRID] = {"grid", "no clauses", 0},
     [DIRECTIVE_PIPELINE] = {"pipeline", "depth and mma_depth", 1U << DEPTH | 1U << MMA_DEPTH},
 };
@@ -188,6 +191,12 @@ static void parse_values(Parser *p, ClauseKind kind, Clauses *clauses) {
   }
 }
 
+static void parse_precision(Parser *p, Clauses *clauses) {
+  clauses->fast = take(p, "(") && take(p, "fast") && take(p, ")");
+  if (!clauses->fast)
+    fail(p, p->at, "'precision' takes the word 'fast' in parentheses, as in precision(fast)");
+}
+
 static void parse_clause(Parser *p, Directive directive, Clauses *clauses) {
   const char *name = skip_space(p);
   int length = word_length(name);
@@ -205,7 +214,10 @@ static void parse_clause(Parser *p, Directive directive, Clauses *clauses) {
   } else {
     p->given[kind] = name;
     p->at += length;
-    parse_values(p, kind, clauses);
+    if (kind == PRECISION)
+      parse_precision(p, clauses);
+    else
+      parse_values(p, kind, clauses);
   }
 }
 

@@ -18,13 +18,15 @@ static const Pass pipeline[] = {
     {"tawa-insert-arefs", insert_arefs},       // after partition: arefs go on the edges between roles
     {"tawa-split-warps", split_warps},         // after insert-arefs: nothing else may cross between roles
     {"tawa-pipeline-stages", pipeline_stages}, // after split-warps: only the consumers' loop changes
-    {"tawa-pipeline-mma", pipeline_mma},       // after pipeline-stages: it takes the loops of products alone
-    {"tawa-allocate", allocate},               // once it is known which tiles are live together
-    {"tawa-lower-arefs", lower_arefs},         // gives shared tiles their addresses
-    {"tawa-lower-tiles", lower_tiles},         // after lower-arefs: wgmma needs those addresses
-    {"tawa-lower-roles", lower_roles},         // last user of the role markers
-    {"tawa-lower-launch", lower_launch},       // once every tensor map has been asked for
-    {"tawa-lower-math", lower_math},           // last: any lowering may leave calls to libm
+    {"tawa-promote", promote}, // after pipeline-stages: a delayed product is added to its sum as late
+    {"tawa-pipeline-mma", pipeline_mma}, // after pipeline-stages: it takes the loops of products alone
+    {"tawa-allocate", allocate},         // once it is known which tiles are live together
+    {"tawa-lower-arefs", lower_arefs},   // gives shared tiles their addresses
+    {"tawa-lower-tiles", lower_tiles},   // after lower-arefs: wgmma needs those addresses
+    {"tawa-lower-roles", lower_roles},   // last user of the role markers
+    {"tawa-lower-launch", lower_launch}, // once every tensor map has been asked for
+    {"tawa-lower-fp8", lower_fp8},       // after lower-tiles: that converts whole tiles in pairs
+    {"tawa-lower-math", lower_math},     // last: any lowering may leave calls to libm
 };
 
 // These run only when asked for by name.

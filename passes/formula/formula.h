@@ -10,6 +10,7 @@
 #define TAWA_FORMULA_H
 
 #include "passes/kernel.h"
+#include "passes/support/fp8.h"
 
 #include <stdint.h>
 
@@ -30,7 +31,7 @@ typedef enum ExprKind {
   EXPR_MAX,      // two indices
   EXPR_POSITIVE, // one index p: the i1 `0 < p`, which is the form of every comparison of indices
   EXPR_COMPARE,  // two data values; `opcode` is LLVMICmp or LLVMFCmp, with `predicate`
-  EXPR_CALL,     // the arguments; `value` declares a pure intrinsic or libm function
+  EXPR_CALL,     // the arguments; `value` declares a pure intrinsic, libm function or fp8 conversion
   EXPR_SELECT,   // condition, then, otherwise
   EXPR_REDUCE,   // variable, lo, hi, term; `reducer`
   EXPR_FOLD,     // variable, lo, hi, then one EXPR_STATE for each state; void. All states step at once
@@ -131,6 +132,7 @@ Expr *expr_without_signed_wrap(Graph *g, LLVMOpcode opcode, Expr *const *operand
 Expr *expr_compare(Graph *g, unsigned predicate, Expr *a, Expr *b);
 Expr *expr_call(Graph *g, LLVMValueRef callee, Expr *const *arguments, unsigned count);
 Expr *expr_intrinsic(Graph *g, const char *name, Expr *a, Expr *b);
+Expr *expr_decode(Graph *g, Fp8 format, Expr *bits);
 Expr *expr_select(Graph *g, Expr *condition, Expr *then, Expr *otherwise);
 // Over the variable's own range. The result binds a canonical variable in its place.
 Expr *expr_reduce(Graph *g, Reducer reducer, Expr *variable, Expr *term);
@@ -155,6 +157,7 @@ bool expr_is_zero(Expr *e);                    // 0, false or +0.0
 bool expr_is_true(Expr *e);
 bool expr_is_undefined(Expr *e);
 bool expr_is_call_of(Expr *e, const char *intrinsic);
+Fp8 expr_fp8(Expr *e, Coding coding); // the format, if it is such a conversion
 unsigned expr_integer_width(Expr *e); // 0 for any other type
 bool expr_depends_on(Expr *e, Expr *variable);
 bool expr_is_known_at_launch(Expr *e); // no variable, load or loop

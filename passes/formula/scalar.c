@@ -195,6 +195,8 @@ Expr *expr_compare(Graph *g, unsigned predicate, Expr *a, Expr *b) {
 
 Expr *expr_call(Graph *g, LLVMValueRef callee, Expr *const *arguments, unsigned count) {
   LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(callee));
+  if (fp8_is_conversion(callee) && is_constant(arguments[0]))
+    return expr_constant(g, fp8_fold(callee, arguments[0]->value));
   return graph_intern(g,
                       (struct Node){EXPR_CALL, type, .operands = arguments, .count = count, .value = callee});
 }
@@ -206,14 +208,22 @@ Expr *expr_intrinsic(Graph *g, const char *name, Expr *a, Expr *b) {
   return expr_call(g, callee, (Expr *[]){a, b}, 2);
 }
 
+Expr *expr_decode(Graph *g, Fp8 format, Expr *bits) {
+  return expr_call(g, fp8_declaration(g->module, DECODE, format), &bits, 1);
+}
+
+Fp8 expr_fp8(Expr *e, Coding coding) {
+  return e->kind == EXPR_CALL ? fp8_of_callee(e->value, coding) : FP8_NONE;
+}
+
 // `condition ? e : 0` as a guarded load, or null.
 static Expr *load_only_if(Graph *g, Expr *condition, Expr *e) {
   if (e->kind == EXPR_LOAD && e->operands[LOAD_ARRAY]->kind == EXPR_ARGUMENT)
     return expr_load(g, e->type, e->operands[LOAD_ARRAY], e->operands[LOAD_OFFSET],
                      expr_and(g, e->operands[LOAD_GUARD], condition));
-  if (e->kind != EXPR_OP || e->count != 1 || e->opcode == LLVMFNeg) return NULL;
+  if (!expr_fp8(e, DECODE) && (e->kind != EXPR_OP || e->count != 1 || e->opcode == LLVMFNeg)) return NULL;
   Expr *load = load_only_if(g, condition, e->operands[0]);
-  return load ? expr_unary(g, e->opcode, load, e->type) : NULL;
+  return load ? expr_rebuild(g, e, &load) : NULL;
 }
 
 static Expr *select_as_extremum(Graph *g, Expr *condition, Expr *a, Expr *b) {

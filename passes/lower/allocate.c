@@ -13,7 +13,23 @@ unsigned slot_offset(LLVMValueRef aref, unsigned tile) {
 
 bool is_allocated(Kernel *k) { return ir_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE); }
 
-static unsigned slot_bytes(LLVMValueRef aref) { return slot_offset(aref, aref_tile_count(aref)); }
+unsigned slot_bytes(Kernel *k, LLVMValueRef aref) {
+  unsigned most = slot_offset(aref, aref_tile_count(aref));
+  Values users = ir_users(k, aref);
+  LIST_EACH (user, users) {
+    unsigned bytes = 0;
+    for (unsigned i = 1; op_of(user) == OP_AREF_PUT && i <= aref_tile_count(aref); i++)
+      bytes += fill_bytes(LLVMGetOperand(user, i));
+    if (bytes > most) most = bytes;
+  }
+  return most;
+}
+
+static unsigned barrier_bytes(Kernel *k, LLVMValueRef aref) {
+  bool transposes = slot_bytes(k, aref) > slot_offset(aref, aref_tile_count(aref));
+  return ring_bytes(transposes ? MBARRIER_BYTES : 0, aref_depth(aref));
+}
+
 static unsigned kibibytes(unsigned bytes) { return (bytes + 1023) / 1024; }
 
 static void refuse_shared_memory(Kernel *k, Values arefs, unsigned needed) {
@@ -21,7 +37,7 @@ static void refuse_shared_memory(Kernel *k, Values arefs, unsigned needed) {
   LIST_EACH (aref, arefs)
     if (aref_depth(aref) > depth) depth = aref_depth(aref);
   LIST_EACH (aref, arefs)
-    if (aref_depth(aref) == depth) step += ring_bytes(slot_bytes(aref), 1);
+    if (aref_depth(aref) == depth) step += ring_bytes(slot_bytes(k, aref), 1);
   unsigned too_many = (needed - BLOCK_SHARED_BYTES + step - 1) / step;
   const char *advice = too_many < depth && depth - too_many >= k->clauses.mma_depth
                            ? arena_printf(k->arena, "depth(%u), or a smaller tile", depth - too_many)
@@ -33,7 +49,7 @@ static void refuse_shared_memory(Kernel *k, Values arefs, unsigned needed) {
 
 static void allocate_shared_memory(Kernel *k, Values arefs, unsigned consumers) {
   unsigned rings = 0, buffers = op_find(k, OP_STORE) ? MOST_STAGING_BUFFERS : 0;
-  LIST_EACH (aref, arefs) rings += ring_bytes(slot_bytes(aref), aref_depth(aref));
+  LIST_EACH (aref, arefs) rings += slot_bytes(k, aref) * aref_depth(aref) + barrier_bytes(k, aref);
   while (buffers > 1 && rings + staging_bytes(consumers, buffers) > BLOCK_SHARED_BYTES) buffers--;
   if (rings + staging_bytes(consumers, buffers) > BLOCK_SHARED_BYTES) {
     refuse_shared_memory(k, arefs, rings + staging_bytes(consumers, buffers));
@@ -43,14 +59,14 @@ static void allocate_shared_memory(Kernel *k, Values arefs, unsigned consumers) 
   unsigned offset = 0;
   LIST_EACH (aref, arefs) {
     ir_set_number_attribute(k, aref, SLOTS_ATTRIBUTE, offset);
-    offset += slot_bytes(aref) * aref_depth(aref);
+    offset += slot_bytes(k, aref) * aref_depth(aref);
   }
   ir_set_number_attribute(k, k->function, STAGING_ATTRIBUTE, offset);
   ir_set_number_attribute(k, k->function, STAGING_BUFFERS_ATTRIBUTE, buffers);
   offset += staging_bytes(consumers, buffers);
   LIST_EACH (aref, arefs) {
     ir_set_number_attribute(k, aref, BARRIERS_ATTRIBUTE, offset);
-    offset += ring_bytes(0, aref_depth(aref));
+    offset += barrier_bytes(k, aref);
   }
   ir_set_number_attribute(k, k->function, SHARED_BYTES_ATTRIBUTE, offset);
 }
@@ -85,9 +101,8 @@ static void allocate_registers(Kernel *k, unsigned consumers) {
 static const char *describe_tile(Kernel *k) {
   LLVMValueRef dot = op_find(k, OP_DOT_START) ? op_find(k, OP_DOT_START) : op_find(k, OP_DOT);
   if (!dot) return arena_printf(k->arena, "tiles of %u rows", kernel_rows(k));
-  Shape sum = shape_of(dot), a = shape_of(LLVMGetOperand(dot, DOT_A));
-  return arena_printf(k->arena, "tile(%u, %u, %u)", sum.rows, sum.columns,
-                      ir_constant_operand(dot, DOT_A_TRANSPOSED) ? a.rows : a.columns);
+  return arena_printf(k->arena, "tile(%u, %u, %u)", shape_of(dot).rows, shape_of(dot).columns,
+                      dot_length(dot));
 }
 
 static const char *describe_rings(Kernel *k, Values arefs) {
@@ -99,7 +114,7 @@ static const char *describe_rings(Kernel *k, Values arefs) {
       for (unsigned i = 1; op_of(user) == OP_AREF_PUT && i <= aref_tile_count(aref); i++)
         if (op_of(LLVMGetOperand(user, i)) == OP_GATHER) loader = "threads";
     text = arena_printf(k->arena, "%s; %s loaded by %s into a ring of %u x %u KiB", text, ir_stem(k, aref),
-                        loader, aref_depth(aref), kibibytes(slot_bytes(aref)));
+                        loader, aref_depth(aref), kibibytes(slot_bytes(k, aref)));
   }
   return text;
 }

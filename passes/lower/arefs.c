@@ -4,6 +4,7 @@
 #include "intrinsics/mbarrier.h"
 #include "intrinsics/thread.h"
 #include "intrinsics/tma.h"
+#include "passes/lower/bytes.h"
 #include "passes/lower/fill.h"
 #include "passes/lower/lower.h"
 #include "passes/tile/protocol.h"
@@ -17,8 +18,10 @@ typedef struct Cursor {
 typedef struct Ring {
   LLVMValueRef aref;
   Values puts, gets, touches, releases;
-  unsigned depth, slots, barriers;
-  bool gathered, multicast, read_by_threads;
+  unsigned depth, slots, slot_bytes, barriers;
+  bool gathered; // all the producer's threads take part
+  bool transposes, multicast, read_by_threads;
+  bool *interleaved;  // for each tile
   bool lone_producer; // the kernel gathers nothing, so one thread runs the role
   Cursor put, get, newest, release;
   LLVMValueRef borrowed;
@@ -32,8 +35,10 @@ static void note_put(Kernel *k, Ring *ring, LLVMValueRef put) {
   LIST_PUSH(k->arena, ring->puts, put);
   Values tiles = ir_arguments(k, put, 1);
   LIST_EACH (tile, tiles) {
-    ring->gathered = ring->gathered || op_of(tile) == OP_GATHER;
-    ring->multicast = ring->multicast || op_of(tile) == OP_MULTICAST;
+    LLVMValueRef load = op_of(tile) == OP_TRANSPOSE ? LLVMGetOperand(tile, 0) : tile;
+    ring->transposes = ring->transposes || load != tile;
+    ring->gathered = ring->gathered || (load != tile && !ring->lone_producer) || op_of(tile) == OP_GATHER;
+    ring->multicast = ring->multicast || op_of(load) == OP_MULTICAST;
   }
 }
 
@@ -46,18 +51,23 @@ static void note_get(Kernel *k, Ring *ring, LLVMValueRef get) {
   }
 }
 
+static bool has_lone_producer(Kernel *k) { return producer_count(k) && !op_find(k, OP_GATHER); }
+
 static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
   ir_before(k, aref);
   Ring ring = {.aref = aref,
                .depth = aref_depth(aref),
                .slots = ir_number_attribute(k, aref, SLOTS_ATTRIBUTE),
+               .slot_bytes = slot_bytes(k, aref),
+               .interleaved = ARENA_NEW(k->arena, bool, aref_tile_count(aref)),
                .barriers = ir_number_attribute(k, aref, BARRIERS_ATTRIBUTE),
-               .lone_producer = producer_count(k) && !op_find(k, OP_GATHER),
+               .lone_producer = has_lone_producer(k),
                .put = new_cursor(k, 1), // every slot starts empty
                .get = new_cursor(k, 0),
                .newest = new_cursor(k, 0),
                .release = new_cursor(k, 0),
                .borrowed = ir_variable(k, ir_i32(k, 0), "borrowed")};
+  for (unsigned i = 0; i < aref_tile_count(aref); i++) ring.interleaved[i] = may_interleave(k, aref, i);
   Values users = ir_users(k, aref);
   LIST_EACH (user, users) {
     if (op_of(user) == OP_AREF_PUT)
@@ -88,11 +98,13 @@ static LLVMValueRef empty_barrier(Kernel *k, const Ring *ring, LLVMValueRef slot
   return full_barrier(k, ring, ir_plus(k, slot, ring->depth));
 }
 
-static unsigned slot_size(const Ring *ring) { return slot_offset(ring->aref, aref_tile_count(ring->aref)); }
+static LLVMValueRef landed_barrier(Kernel *k, const Ring *ring, LLVMValueRef slot) {
+  return empty_barrier(k, ring, ir_plus(k, slot, ring->depth));
+}
 
 static LLVMValueRef tile_address(Kernel *k, const Ring *ring, LLVMValueRef slot, unsigned tile) {
   return ir_add(k, ptx_shared_address(k, ring->slots + slot_offset(ring->aref, tile)),
-                ir_times(k, slot, slot_size(ring)));
+                ir_times(k, slot, ring->slot_bytes));
 }
 
 // wgmma is done with a slot for its whole warp group at once, but threads read it warp by warp.
@@ -106,14 +118,16 @@ static LLVMValueRef blocks_sharing(Kernel *k, const Ring *ring) {
 
 static void initialise(Kernel *k, const Ring *ring) {
   ptx_comment(k, arena_printf(k->arena, "tawa.aref name=%s depth=%u data=%u slot_bytes=%u full=%u empty=%u",
-                              ir_stem(k, ring->aref), ring->depth, ring->slots, slot_size(ring),
+                              ir_stem(k, ring->aref), ring->depth, ring->slots, ring->slot_bytes,
                               ring->barriers, ring->barriers + ring->depth * MBARRIER_BYTES));
   LLVMValueRef releases =
       ir_times(k, blocks_sharing(k, ring), consumer_count(k) * GROUP_THREADS / threads_a_release(ring));
+  unsigned transposers = ring->transposes ? GROUP_THREADS - WARP_THREADS : 0;
   for (unsigned slot = 0; slot < ring->depth; slot++) {
     ptx_mbarrier_init(k, full_barrier(k, ring, ir_i32(k, slot)),
-                      ir_i32(k, ring->gathered ? loader_count(k) * GROUP_THREADS : 1));
+                      ir_i32(k, ring->gathered ? loader_count(k) * GROUP_THREADS : 1 + transposers));
     ptx_mbarrier_init(k, empty_barrier(k, ring, ir_i32(k, slot)), releases);
+    if (ring->transposes) ptx_mbarrier_init(k, landed_barrier(k, ring, ir_i32(k, slot)), ir_i32(k, 1));
   }
 }
 
@@ -131,33 +145,88 @@ static LLVMValueRef take_empty_slot(Kernel *k, const Ring *ring) {
   return slot;
 }
 
+// Where TMA leaves a tile that is to be transposed: behind the slot's own.
+static LLVMValueRef landing_address(Kernel *k, const Ring *ring, LLVMValueRef slot, Values tiles,
+                                    unsigned tile) {
+  unsigned offset = 0;
+  for (unsigned i = 0; i < tile; i++)
+    offset += fill_bytes(tiles.items[i]) - slot_tile_bytes(shape_of(tiles.items[i]));
+  return ir_plus(k, tile_address(k, ring, slot, tiles.count), offset);
+}
+
+static void start_landing(Kernel *k, const Ring *ring, Values tiles, LLVMValueRef slot) {
+  unsigned bytes = 0;
+  LIST_EACH (tile, tiles) bytes += op_of(tile) == OP_TRANSPOSE ? shape_bytes(shape_of(tile)) : 0;
+  Branch issues = ir_if(k, ring->gathered ? is_first_thread(k) : ir_i1(k, true));
+  LLVMValueRef landed = landed_barrier(k, ring, slot);
+  ptx_mbarrier_arrive_expect(k, landed, bytes);
+  for (unsigned i = 0; i < tiles.count; i++)
+    if (op_of(tiles.items[i]) == OP_TRANSPOSE)
+      fill_by_tma(k, LLVMGetOperand(tiles.items[i], 0), landing_address(k, ring, slot, tiles, i), landed);
+  ir_end_if(k, issues);
+}
+
+// That a slot's tiles have landed shows that it was empty.
+static void transpose_landed(Kernel *k, const Ring *ring, Values tiles, LLVMValueRef slot,
+                             LLVMValueRef parity) {
+  Branch turns = ir_if(k, ring->gathered ? ir_less(k, ir_i32(k, 0), ptx_warp(k)) : ir_i1(k, true));
+  ptx_mbarrier_wait(k, landed_barrier(k, ring, slot), LLVMBuildXor(k->builder, parity, ir_i32(k, 1), ""));
+  for (unsigned i = 0; i < tiles.count; i++)
+    if (op_of(tiles.items[i]) == OP_TRANSPOSE)
+      transpose_by_warps(k, shape_of(LLVMGetOperand(tiles.items[i], 0)),
+                         landing_address(k, ring, slot, tiles, i), tile_address(k, ring, slot, i),
+                         ring->interleaved[i]);
+  ir_end_if(k, turns);
+}
+
+static bool is_by_tma(LLVMValueRef tile) { return op_of(tile) == OP_LOAD || op_of(tile) == OP_MULTICAST; }
+
+static void erase_put(Kernel *k, LLVMValueRef put) {
+  Values tiles = ir_arguments(k, put, 1);
+  LIST_EACH (tile, tiles)
+    if (op_of(tile) == OP_TRANSPOSE) LIST_PUSH(k->arena, tiles, LLVMGetOperand(tile, 0));
+  LLVMInstructionEraseFromParent(put);
+  ir_erase_all(tiles);
+}
+
 static void lower_put(Kernel *k, const Ring *ring, LLVMValueRef put) {
   Values tiles = ir_arguments(k, put, 1);
   ir_before(k, put);
   Branch takes_part = ir_if(k, puts_into(k, ring));
+  LLVMValueRef parity = ir_read(k, ring->put.parity);
   LLVMValueRef slot = take_empty_slot(k, ring), full = full_barrier(k, ring, slot);
   unsigned tma_bytes = 0;
   for (unsigned i = 0; i < tiles.count; i++) {
     if (op_of(tiles.items[i]) == OP_GATHER)
       fill_by_threads(k, tiles.items[i], tile_address(k, ring, slot, i));
-    else
+    else if (is_by_tma(tiles.items[i]))
       tma_bytes += shape_bytes(shape_of(tiles.items[i]));
   }
+  if (ring->transposes) start_landing(k, ring, tiles, slot);
+  if (ring->transposes && ring->gathered) transpose_landed(k, ring, tiles, slot, parity);
   if (ring->gathered) ptx_fence_proxy_async(k);
 
-  Branch issues = ir_if(k, ring->gathered && tma_bytes ? is_first_thread(k) : ir_i1(k, tma_bytes != 0));
+  Branch issues = ir_if(k, ring->gathered && tma_bytes ? is_first_thread(k) : ir_i1(k, !ring->gathered));
   ptx_mbarrier_arrive_expect(k, full, tma_bytes);
   for (unsigned i = 0; i < tiles.count; i++)
-    if (op_of(tiles.items[i]) != OP_GATHER)
-      fill_by_tma(k, tiles.items[i], tile_address(k, ring, slot, i), full);
+    if (is_by_tma(tiles.items[i])) fill_by_tma(k, tiles.items[i], tile_address(k, ring, slot, i), full);
   if (ring->gathered) {
     ir_else(k, issues);
     ptx_mbarrier_arrive(k, full);
   }
   ir_end_if(k, takes_part);
   if (!producer_count(k)) ptx_warp_sync(k); // wgmma needs the whole warp again
-  LLVMInstructionEraseFromParent(put);
-  ir_erase_all(tiles);
+  erase_put(k, put);
+}
+
+static void lower_transposers_put(Kernel *k, const Ring *ring, LLVMValueRef put) {
+  ir_before(k, put);
+  LLVMValueRef slot = ir_read(k, ring->put.slot);
+  transpose_landed(k, ring, ir_arguments(k, put, 1), slot, ir_read(k, ring->put.parity));
+  advance(k, ring, ring->put);
+  ptx_fence_proxy_async(k);
+  ptx_mbarrier_arrive(k, full_barrier(k, ring, slot));
+  erase_put(k, put);
 }
 
 static void count_borrowed(Kernel *k, const Ring *ring, int change) {
@@ -187,7 +256,10 @@ static void lower_get(Kernel *k, const Ring *ring, LLVMValueRef get) {
   Values tiles = ir_users(k, get);
   LIST_EACH (tile, tiles) {
     LLVMValueRef address = tile_address(k, ring, slot, LLVMGetIndices(tile)[0]);
-    ir_replace(tile, op_build(k, OP_SHARED_AT, LLVMTypeOf(tile), VALUES(address)));
+    LLVMValueRef placed = op_build(k, OP_SHARED_AT, LLVMTypeOf(tile), VALUES(address));
+    if (ring->interleaved[LLVMGetIndices(tile)[0]])
+      ir_set_number_attribute(k, placed, INTERLEAVED_ATTRIBUTE, 1);
+    ir_replace(tile, placed);
   }
   LLVMInstructionEraseFromParent(get);
 }
@@ -231,20 +303,21 @@ static void await_last_releases(Kernel *k, const Ring *ring, LLVMValueRef exit) 
   ir_end_if(k, takes_part);
 }
 
-static void lower_ring(Kernel *k, const Ring *ring, const Protocol *protocol) {
-  LIST_EACH (put, ring->puts) lower_put(k, ring, put);
+static void lower_ring(Kernel *k, const Ring *ring, const Protocol *protocol, Values exits) {
+  LIST_EACH (put, ring->puts)
+    (ir_number_attribute(k, put, TRANSPOSER_ATTRIBUTE) ? lower_transposers_put : lower_put)(k, ring, put);
   LIST_EACH (get, ring->gets) lower_get(k, ring, get);
   LIST_EACH (touch, ring->touches) lower_touch(k, ring, touch);
   LIST_EACH (consumed, ring->releases)
     lower_consumed(k, ring, consumed, map_get(&protocol->borrowed, consumed));
-  Values exits = ring->multicast ? role_exits(k, producer_count(k) ? OP_PRODUCER : OP_CONSUMER) : (Values){0};
-  LIST_EACH (exit, exits) await_last_releases(k, ring, exit);
+  LIST_EACH (exit, exits)
+    if (ring->multicast) await_last_releases(k, ring, exit);
   LLVMInstructionEraseFromParent(ring->aref);
 }
 
 static void retire_idle_producers(Kernel *k) {
-  LLVMValueRef marker = op_find(k, OP_PRODUCER);
-  ir_after(k, marker);
+  ir_after(k, op_find(k, OP_PRODUCER));
+  if (op_find(k, OP_TRANSPOSE)) split_off_transposers(k);
   LLVMValueRef works = ir_and(k, ir_is(k, ptx_warp(k), 0), ptx_elect(k));
   ir_if(k, LLVMBuildNot(k->builder, works, "idle"));
   LLVMValueRef onward = LLVMGetBasicBlockTerminator(LLVMGetInsertBlock(k->builder));
@@ -257,6 +330,8 @@ bool lower_arefs(Kernel *k) {
   if (!arefs.count) return false;
   if (!ops_expect(k, is_allocated(k), "tawa-lower-arefs", "after tawa-allocate")) return false;
   Protocol protocol = protocol_trace(k);
+  Values exits = role_exits(k, producer_count(k) ? OP_PRODUCER : OP_CONSUMER);
+  if (has_lone_producer(k)) retire_idle_producers(k);
   LIST(Ring) rings = {0};
   LIST_EACH (aref, arefs) LIST_PUSH(k->arena, rings, describe_ring(k, aref));
 
@@ -270,8 +345,7 @@ bool lower_arefs(Kernel *k) {
   else
     ptx_block_sync(k);
 
-  LIST_EACH (ring, rings) lower_ring(k, &ring, &protocol);
-  if (rings.items[0].lone_producer) retire_idle_producers(k);
+  LIST_EACH (ring, rings) lower_ring(k, &ring, &protocol, exits);
   cfg_promote_allocas(k->function);
   return true;
 }

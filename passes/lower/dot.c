@@ -1,5 +1,6 @@
 // Products of tiles, as runs of wgmma: one for each block of 64 rows that a warp group owns.
 #include "intrinsics/wgmma.h"
+#include "passes/lower/bytes.h"
 #include "passes/lower/fragments.h"
 #include "passes/lower/panels.h"
 
@@ -36,23 +37,21 @@ static Values pack_steps(Kernel *k, const Fragment *factor, unsigned block) {
   return registers;
 }
 
-static bool is_zero(LLVMValueRef tile) {
-  if (op_of(tile) != OP_SPLAT) return false;
-  LLVMValueRef scalar = LLVMGetOperand(tile, 0);
-  return scalar == LLVMConstNull(LLVMTypeOf(scalar));
-}
-
 static Wgmma prepare_block(Lowering *l, LLVMValueRef dot, unsigned block) {
   Kernel *k = l->k;
   LLVMValueRef a = LLVMGetOperand(dot, DOT_A), b = LLVMGetOperand(dot, DOT_B);
   Wgmma run = {.element = shape_of(b).element,
+               .a_format = dot_format(dot, DOT_A),
+               .b_format = dot_format(dot, DOT_B),
                .columns = shape_of(dot).columns,
                .a_mn_major = ir_constant_operand(dot, DOT_A_TRANSPOSED),
                .b_mn_major = !ir_constant_operand(dot, DOT_B_TRANSPOSED),
-               .overwrite = is_zero(LLVMGetOperand(dot, DOT_SUM))};
-  run.a = value_kind(a) == KIND_TILE
-              ? pack_steps(k, fragment_of(l, a), block)
-              : describe_steps(k, a, run.a_mn_major, ir_plus(k, l->group_row, (int64_t)block * MMA_ROWS));
+               .overwrite = op_is_zeros(LLVMGetOperand(dot, DOT_SUM))};
+  if (value_kind(a) == KIND_TILE)
+    run.a = run.a_format ? pack_byte_steps(k, fragment_of(l, a), block, b)
+                         : pack_steps(k, fragment_of(l, a), block);
+  else
+    run.a = describe_steps(k, a, run.a_mn_major, ir_plus(k, l->group_row, (int64_t)block * MMA_ROWS));
   run.b = describe_steps(k, b, run.b_mn_major, ir_i32(k, 0));
   return run;
 }
@@ -70,7 +69,7 @@ void start_dot(Lowering *l, LLVMValueRef dot) {
   Kernel *k = l->k;
   LLVMValueRef initial = LLVMGetOperand(dot, DOT_SUM);
   // What threads computed must be in its registers before the fence.
-  bool computed = !is_zero(initial) && !LLVMIsAPHINode(initial) && op_of(initial) != OP_DOT_START;
+  bool computed = !op_is_zeros(initial) && !LLVMIsAPHINode(initial) && op_of(initial) != OP_DOT_START;
   Fragment *sum = copy_fragment(l, dot, initial, computed);
   unsigned blocks = sum->rows / 2, count = 2 * sum->columns;
   Wgmma *runs = ARENA_NEW(k->arena, Wgmma, blocks);

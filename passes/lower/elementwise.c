@@ -1,4 +1,5 @@
 // The tile operations that run on the ordinary arithmetic units.
+#include "intrinsics/fp8.h"
 #include "intrinsics/thread.h"
 #include "intrinsics/wgmma.h"
 #include "passes/lower/fragments.h"
@@ -27,8 +28,10 @@ void lower_convert(Lowering *l, LLVMValueRef convert) {
   Fragment *from = fragment_of(l, LLVMGetOperand(convert, 0)), *to = new_fragment(l, convert);
   for (unsigned column = 0; column < to->columns; column += 2)
     for (unsigned row = 0; row < to->rows; row++) {
-      LLVMValueRef pair = ptx_cvt_pair(k, shape_of(convert).element, *element_at(from, row, column),
-                                       *element_at(from, row, column + 1));
+      LLVMValueRef low = *element_at(from, row, column), high = *element_at(from, row, column + 1);
+      LLVMValueRef pair = LLVMGetNumArgOperands(convert) > 1
+                              ? ptx_cvt_to_fp8(k, ir_constant_operand(convert, 1), low, high)
+                              : ptx_cvt_pair(k, shape_of(convert).element, low, high);
       for (unsigned i = 0; i < 2; i++)
         *element_at(to, row, column + i) = LLVMBuildExtractElement(k->builder, pair, ir_i32(k, i), "");
     }
@@ -168,6 +171,7 @@ static unsigned instruction_cost(LLVMValueRef instruction) {
   case LLVMCall: break;
   default: return 1;
   }
+  if (fp8_is_conversion(LLVMGetCalledValue(instruction))) return 2;
   const char *name = ir_name(LLVMGetCalledValue(instruction));
   for (unsigned i = 0; i < COUNT_OF(fast); i++)
     if (!strcmp(name, fast[i])) return FAST_CALL_COST;

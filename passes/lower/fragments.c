@@ -18,10 +18,28 @@ LLVMValueRef *element_at(const Fragment *fragment, unsigned row, unsigned column
   return &fragment->elements[row % fragment->rows * fragment->columns + column % fragment->columns];
 }
 
+// Whether the values are the elements of one vector, in order.
+static bool is_whole_vector(const LLVMValueRef *elements, unsigned count) {
+  for (unsigned i = 0; i < count; i++)
+    if (!LLVMIsAExtractElementInst(elements[i]) ||
+        LLVMGetOperand(elements[i], 0) != LLVMGetOperand(elements[0], 0) ||
+        LLVMGetOperand(elements[i], 1) != ir_like(LLVMGetOperand(elements[i], 1), i))
+      return false;
+  return LLVMGetVectorSize(LLVMTypeOf(LLVMGetOperand(elements[0], 0))) == count;
+}
+
+// LLVM would not see that bytes are put together just as they were taken apart.
+static LLVMValueRef pack(Kernel *k, const LLVMValueRef *elements, unsigned count) {
+  if (count == 1) return elements[0];
+  LLVMValueRef vector =
+      is_whole_vector(elements, count)
+          ? LLVMGetOperand(elements[0], 0)
+          : make_pair(k, pack(k, elements, count / 2), pack(k, elements + count / 2, count / 2));
+  return LLVMBuildBitCast(k->builder, vector, ir_int(k, 8 * count * ir_bytes(LLVMTypeOf(elements[0]))), "");
+}
+
 LLVMValueRef packed_at(Kernel *k, const Fragment *fragment, unsigned row, unsigned column) {
-  LLVMValueRef pair =
-      make_pair(k, *element_at(fragment, row, column), *element_at(fragment, row, column + 1));
-  return LLVMBuildBitCast(k->builder, pair, ir_int(k, 32), "");
+  return pack(k, element_at(fragment, row, column), 4 / ir_bytes(LLVMTypeOf(fragment->elements[0])));
 }
 
 LLVMValueRef tile_row(Lowering *l, unsigned row) {

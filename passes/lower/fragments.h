@@ -24,7 +24,7 @@ Fragment *new_fragment(Lowering *l, LLVMValueRef tile);
 Fragment *fragment_of(Lowering *l, LLVMValueRef tile);
 // Broadcasts along a side of length 1.
 LLVMValueRef *element_at(const Fragment *fragment, unsigned row, unsigned column);
-// The i32 register that holds 16-bit elements `column` and `column + 1`.
+// The i32 register that holds the 16-bit or 8-bit elements from `column` on.
 LLVMValueRef packed_at(Kernel *k, const Fragment *fragment, unsigned row, unsigned column);
 
 // Where a fragment's row or column lies in the tile, as an i32.

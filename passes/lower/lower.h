@@ -4,7 +4,7 @@
 
 #include "passes/tile/budget.h"
 
-PassFunction allocate, lower_arefs, lower_tiles, lower_roles, lower_launch;
+PassFunction allocate, lower_arefs, lower_tiles, lower_roles, lower_launch, lower_fp8;
 
 // What tawa-allocate leaves on the function...
 #define SHARED_BYTES_ATTRIBUTE "tawa-shared-bytes"
@@ -13,12 +13,13 @@ PassFunction allocate, lower_arefs, lower_tiles, lower_roles, lower_launch;
 #define PRODUCER_REGISTERS_ATTRIBUTE "tawa-producer-registers"
 #define CONSUMER_REGISTERS_ATTRIBUTE "tawa-consumer-registers"
 // ...and on each aref.create: the offsets of its slots, and of its full barriers, which its empty ones
-// follow.
+// follow, and then any that TMA signals for tiles that are still to be transposed.
 #define SLOTS_ATTRIBUTE "tawa-slots"
 #define BARRIERS_ATTRIBUTE "tawa-barriers"
 
-// The offset in a slot of one of its tiles, or with the count of tiles, the slot's size.
+// The offset in a slot of one of its tiles. With the count of tiles, that of the ones still to be transposed.
 unsigned slot_offset(LLVMValueRef aref, unsigned tile);
+unsigned slot_bytes(Kernel *k, LLVMValueRef aref);
 bool is_allocated(Kernel *k);
 // The returns of the role that starts at this marker.
 Values role_exits(Kernel *k, TileOp marker);

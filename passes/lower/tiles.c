@@ -5,7 +5,6 @@
 #include "intrinsics/tma.h"
 #include "intrinsics/wgmma.h"
 #include "passes/lower/fragments.h"
-#include "passes/lower/panels.h"
 
 static Lowering locate_thread(Kernel *k) {
   Lowering l = {.k = k, .consumers = consumer_count(k)};
@@ -16,35 +15,41 @@ static Lowering locate_thread(Kernel *k) {
   return l;
 }
 
-// 16-bit elements go through phis in pairs, as they lie in registers.
-static bool is_paired(LLVMValueRef tile) {
-  return ir_bytes(shape_of(tile).element) == 2 && shape_of(tile).columns > 1;
+// Narrow elements go through phis as they lie in registers: this many together.
+static unsigned packing(LLVMValueRef tile) {
+  Shape shape = shape_of(tile);
+  bool is_flag = shape.element == LLVMInt1TypeInContext(LLVMGetTypeContext(shape.element));
+  return shape.columns == 1 || is_flag || ir_bytes(shape.element) > 2 ? 1 : 4 / ir_bytes(shape.element);
 }
 
 static void start_phi(Lowering *l, LLVMValueRef phi) {
   Kernel *k = l->k;
   Fragment *fragment = new_fragment(l, phi);
   LLVMTypeRef element = shape_of(phi).element;
-  unsigned count = fragment->rows * fragment->columns;
-  for (unsigned i = 0; i < count; i += 1 + is_paired(phi))
+  unsigned count = fragment->rows * fragment->columns, width = packing(phi);
+  for (unsigned i = 0; i < count; i += width)
     fragment->elements[i] =
-        LLVMBuildPhi(k->builder, is_paired(phi) ? LLVMVectorType(element, 2) : element, "");
+        LLVMBuildPhi(k->builder, width > 1 ? LLVMVectorType(element, width) : element, "");
   ir_after(k, phi);
-  for (unsigned i = count; is_paired(phi) && i--;)
+  for (unsigned i = count; width > 1 && i--;)
     fragment->elements[i] =
-        LLVMBuildExtractElement(k->builder, fragment->elements[i - i % 2], ir_i32(k, i % 2), "");
+        LLVMBuildExtractElement(k->builder, fragment->elements[i - i % width], ir_i32(k, i % width), "");
 }
 
 static void finish_phi(Lowering *l, LLVMValueRef phi) {
   Fragment *fragment = fragment_of(l, phi);
+  unsigned width = packing(phi);
   for (unsigned edge = 0; edge < LLVMCountIncoming(phi); edge++) {
     LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, edge);
     Fragment *incoming = fragment_of(l, LLVMGetIncomingValue(phi, edge));
     ir_before(l->k, LLVMGetBasicBlockTerminator(from));
-    for (unsigned i = 0; i < fragment->rows * fragment->columns; i += 1 + is_paired(phi)) {
-      LLVMValueRef part = is_paired(phi) ? LLVMGetOperand(fragment->elements[i], 0) : fragment->elements[i];
+    for (unsigned i = 0; i < fragment->rows * fragment->columns; i += width) {
+      LLVMValueRef part = width > 1 ? LLVMGetOperand(fragment->elements[i], 0) : fragment->elements[i];
       LLVMValueRef value = incoming ? incoming->elements[i] : LLVMGetPoison(LLVMTypeOf(part));
-      if (incoming && is_paired(phi)) value = make_pair(l->k, value, incoming->elements[i + 1]);
+      if (incoming && width > 1)
+        value = LLVMBuildBitCast(l->k->builder,
+                                 packed_at(l->k, incoming, i / fragment->columns, i % fragment->columns),
+                                 LLVMTypeOf(part), "");
       LLVMAddIncoming(part, &value, &from, 1);
     }
   }

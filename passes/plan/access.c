@@ -155,8 +155,9 @@ bool write_access(Writer *w, Graph *g, const MemoryAccess *access) {
     kernel_error(k, access->source, "this lies in %u loops, but at most %d are supported", f.levels.count,
                  PLAN_MAX_LOOPS);
   if (k->failed) return false;
-  f.form = arena_printf(k->arena, "(%s %s %s (store %u)", access->writes ? "write" : "read",
-                        name_of(&f, access->array), plan_type_name(access->type), access->store);
+  f.form = arena_printf(
+      k->arena, "(%s %s %s (store %u)", access->writes ? "write" : "read", name_of(&f, access->array),
+      access->format ? fp8_name(access->format) : plan_type_name(access->type), access->store);
   if (value_of(&f, access->offset))
     append_footprint(&f);
   else

@@ -15,6 +15,7 @@ typedef struct MemoryAccess {
   bool writes;
   unsigned store;
   LLVMTypeRef type;
+  Fp8 format; // what the bytes stand for, where that is known
   Expr *array, *offset, *guard;
   const LoopScope *loops; // null outside all
   LLVMValueRef source;

@@ -13,6 +13,7 @@ typedef struct Describer {
   Writer writer;
   Graph *graph;
   unsigned store, access_count;
+  Map decoders; // from a load to a call that decodes it
 } Describer;
 
 static const LoopScope *loops_of(const Scope *scope) { return scope->loop.variable ? &scope->loop : NULL; }
@@ -61,6 +62,7 @@ static void visit_fold(Describer *d, Scope *outer, Expr *fold) {
 static void visit(Describer *d, Scope *scope, Expr *e) {
   if (!e->reads_memory || d->writer.k->failed || map_get(&scope->visited, e)) return;
   map_put(d->writer.k->arena, &scope->visited, e, e);
+  if (expr_fp8(e, DECODE)) map_put(d->writer.k->arena, &d->decoders, e->operands[0], e);
   if (e->kind == EXPR_FOLD) {
     visit_fold(d, scope, e);
   } else if (e->kind == EXPR_REDUCE) {
@@ -68,8 +70,10 @@ static void visit(Describer *d, Scope *scope, Expr *e) {
   } else {
     for (unsigned i = 0; i < e->count; i++) visit(d, scope, e->operands[i]);
   }
+  Expr *decoder = map_get(&d->decoders, e);
   if (e->kind == EXPR_LOAD)
     add_access(d, (MemoryAccess){.type = e->type,
+                                 .format = decoder ? expr_fp8(decoder, DECODE) : FP8_NONE,
                                  .array = e->operands[LOAD_ARRAY],
                                  .offset = e->operands[LOAD_OFFSET],
                                  .guard = e->operands[LOAD_GUARD],
@@ -79,6 +83,12 @@ static void visit(Describer *d, Scope *scope, Expr *e) {
 
 static bool has_fixed_range(Expr *variable) {
   return expr_is_known_at_launch(variable->lo) && expr_is_known_at_launch(variable->hi);
+}
+
+static Fp8 format_stored(Expr *value) {
+  // A select has its larger arm first.
+  while (value->kind == EXPR_SELECT) value = value->operands[SELECT_THEN];
+  return expr_fp8(value, ENCODE);
 }
 
 // Loops of fixed range go outermost: when one of them is empty, the C may never load the others' bounds.
@@ -93,6 +103,7 @@ static void describe_store(Describer *d, const Store *store) {
   visit(d, scope, store->value);
   add_access(d, (MemoryAccess){.writes = true,
                                .type = store->value->type,
+                               .format = format_stored(store->value),
                                .array = store->array,
                                .offset = store->offset,
                                .guard = store->guard,
@@ -111,8 +122,22 @@ static void require(Writer *w, const Condition *condition) {
                  condition->text);
 }
 
+// The coarsest format that a store's value passes through on its way.
+static Fp8 coarsest_rounding(const Formula *formula) {
+  Fp8 coarsest = FP8_NONE;
+  LIST_EACH (store, formula->stores) {
+    ExprList calls = expr_collect(formula->graph, store.value, EXPR_CALL);
+    LIST_EACH (call, calls)
+      if (expr_fp8(call, DECODE) && format_stored(call->operands[0]) > coarsest)
+        coarsest = format_stored(call->operands[0]);
+  }
+  return coarsest;
+}
+
 void plan_describe(Kernel *k, const Formula *formula) {
   Describer d = {.writer = writer_open(k), .graph = formula->graph};
   LIST_EACH (condition, formula->conditions) require(&d.writer, &condition);
+  Fp8 rounding = coarsest_rounding(formula);
+  if (rounding) writer_add(&d.writer, arena_printf(k->arena, "(rounds %s)", fp8_name(rounding)));
   for (; d.store < formula->stores.count; d.store++) describe_store(&d, &formula->stores.items[d.store]);
 }

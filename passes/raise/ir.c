@@ -1,6 +1,7 @@
 #include "passes/raise/ir.h"
 
 #include "passes/lower/math.h"
+#include "passes/support/fp8.h"
 
 #include <string.h>
 
@@ -63,5 +64,6 @@ CallKind call_kind(LLVMValueRef instruction) {
     if (strncmp(name, known_calls[i].name, length) == 0 && (!name[length] || name[length] == '.'))
       return known_calls[i].kind;
   }
-  return libm_is_supported(name) || is_pure_intrinsic(callee) ? CALL_PURE : CALL_UNKNOWN;
+  return libm_is_supported(name) || fp8_is_conversion(callee) || is_pure_intrinsic(callee) ? CALL_PURE
+                                                                                           : CALL_UNKNOWN;
 }

@@ -5,11 +5,13 @@
 #include "passes/cuda/cuda.h"
 #include "passes/raise/ir.h"
 #include "passes/raise/raise.h"
+#include "passes/support/fp8.h"
 #include "passes/support/map.h"
 #include "plugin/shims/cfg.h"
 #include "plugin/shims/inline.h"
 
 #include <assert.h>
+#include <llvm-c/DebugInfo.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
@@ -79,11 +81,25 @@ static void use_intrinsic(Kernel *k, LLVMValueRef call) {
     LLVMSetOperand(call, LLVMGetNumArgOperands(call), LLVMGetIntrinsicDeclaration(k->module, id, &type, 1));
 }
 
+// Assigning a one-byte structure, such as an 8-bit float, is a load and a store like any other.
+static void move_byte(Kernel *k, LLVMValueRef call, CallKind kind) {
+  LLVMValueRef size = LLVMGetOperand(call, 2), byte = LLVMGetOperand(call, 1);
+  if (!LLVMIsAIntrinsicInst(call) || !LLVMIsAConstantInt(size) || LLVMConstIntGetZExtValue(size) != 1 ||
+      !LLVMIsNull(LLVMGetOperand(call, 3)))
+    return;
+  LLVMPositionBuilderBefore(k->builder, call);
+  LLVMSetCurrentDebugLocation2(k->builder, LLVMInstructionGetDebugLoc(call));
+  if (kind == CALL_COPY) byte = LLVMBuildLoad2(k->builder, LLVMInt8TypeInContext(k->context), byte, "");
+  LLVMBuildStore(k->builder, byte, LLVMGetOperand(call, 0));
+  LLVMInstructionEraseFromParent(call);
+}
+
 static void tidy_calls(Kernel *k) {
   Instructions all = instructions_of(k, k->function);
   LIST_EACH (call, all) {
     CallKind kind = call_kind(call);
     if (kind == CALL_PURE && !LLVMIsAIntrinsicInst(call)) use_intrinsic(k, call);
+    if (kind == CALL_COPY || kind == CALL_FILL) move_byte(k, call, kind);
     if (kind != CALL_HINT) continue;
     if (LLVMGetFirstUse(call)) LLVMReplaceAllUsesWith(call, LLVMGetPoison(LLVMTypeOf(call)));
     LLVMInstructionEraseFromParent(call);
@@ -101,6 +117,7 @@ static void declare_arguments_apart(Kernel *k) {
 bool prepare_kernel(Kernel *k) {
   declare_arguments_apart(k);
   define_cuda_library(k);
+  fp8_recognise(k);
   LLVMRemoveEnumAttributeAtIndex(k->function, LLVMAttributeFunctionIndex, attribute_kind("optnone"));
   // A helper that is passed as a pointer shows only once its caller's variables are in registers.
   unsigned depth = 0;

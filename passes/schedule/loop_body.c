@@ -1,5 +1,6 @@
 // Builds the loops that whole tiles go round: their products, their reductions along rows, and the maps
 // between.
+#include "intrinsics/target.h"
 #include "passes/schedule/program.h"
 #include "passes/schedule/shortcuts.h"
 
@@ -8,6 +9,7 @@ typedef struct Builder {
   Scope *scope;
   Scope *factors;  // shared tiles, kept from maps, in whose serial loops the same names mean other things
   ExprList *axes;  // reductions of one length share a variable, and so their terms' tiles
+  unsigned unit;   // that the lengths of sums are padded to
   Map *is_tile_of; // what has_tiles found: the expression itself, or its builder for "no"
 } Builder;
 
@@ -33,7 +35,7 @@ static Shortcuts shortcuts_along(const Builder *b, Side column) {
 }
 
 static Side side_over(const Builder *b, Expr *variable, unsigned length) {
-  unsigned padded = (length + SIDE_UNIT - 1) / SIDE_UNIT * SIDE_UNIT;
+  unsigned padded = (length + b->unit - 1) / b->unit * b->unit;
   return (Side){variable, padded, ir_i64(b->p->k, 0), ir_i32(b->p->k, length - 1)};
 }
 
@@ -117,17 +119,14 @@ static Expr *along_clipped_dimension(Builder *b, Expr *load, Side *side) {
 static LLVMValueRef loaded_factor(Builder *b, Expr *factor, Side own, Side sum) {
   LLVMValueRef known = scope_find(b->factors, factor);
   if (known) return known;
-  Extent extent = is_sum_contiguous(b->p, factor, own, sum) ? (Extent){own, sum} : (Extent){sum, own};
   Expr *load = factor;
   if (b->p->tiling->factors_by_tma) {
-    Extent wide = extent;
-    load = along_clipped_dimension(b, along_clipped_dimension(b, factor, &wide.rows), &wide.columns);
-    if (window_of_load(b->p->g, load, (Plane){wide.rows.variable, wide.columns.variable}, &(Window){0}))
-      extent = wide;
-    else
-      load = factor;
+    Side wide_own = own, wide_sum = sum;
+    Expr *wide = along_clipped_dimension(b, along_clipped_dimension(b, factor, &wide_own), &wide_sum);
+    Plane stored = storage_order(b->p->g, wide, (Plane){wide_own.variable, wide_sum.variable});
+    if (window_of_load(b->p->g, wide, stored, &(Window){0})) load = wide, own = wide_own, sum = wide_sum;
   }
-  LLVMValueRef tile = shared_tile(b->scope, load, extent, b->p->tiling->factors_by_tma);
+  LLVMValueRef tile = factor_tile(b->p, b->scope, load, own, sum);
   scope_bind(b->factors, factor, tile);
   return tile;
 }
@@ -159,7 +158,7 @@ static LLVMValueRef add_product(Builder *b, Expr *product, Side column, Expr *st
   Kernel *k = b->p->k;
   if (!short_length(product)) return add_long_product(b, product, column, full_tile(b, start, column, NULL));
   Side sum = side_over(b, product->operands[LOOP_VARIABLE], short_length(product)), rows = b->p->extent.rows;
-  FactorList pairs = product_factors(b->p->g, product, plane_of(b, column));
+  FactorList pairs = unscaled_factors(b->p->g, product, plane_of(b, column));
   LLVMValueRef total = NULL;
   LIST_EACH (pair, pairs) {
     bool in_registers = is_made_in_registers(b, product, pair.a);
@@ -168,10 +167,10 @@ static LLVMValueRef add_product(Builder *b, Expr *product, Side column, Expr *st
     if (!total) total = full_tile(b, start, column, NULL);
     LLVMValueRef second = loaded_factor(b, pair.b, column, sum);
     locate_at(k, product->source);
-    total = op_build(k, OP_DOT, LLVMTypeOf(total),
-                     VALUES(first, second, total,
-                            ir_i1(k, !in_registers && !is_sum_contiguous(b->p, pair.a, rows, sum)),
-                            ir_i1(k, is_sum_contiguous(b->p, pair.b, column, sum))));
+    total = build_dot(k, pair,
+                      (LLVMValueRef[]){first, second, total,
+                                       ir_i1(k, !in_registers && !is_sum_contiguous(b->p, pair.a, rows, sum)),
+                                       ir_i1(k, is_sum_contiguous(b->p, pair.b, column, sum))});
   }
   return total;
 }
@@ -201,6 +200,9 @@ static LLVMValueRef build_tile(Builder *b, Expr *e, Side column) {
       LLVMGetTypeKind(e->operands[0]->type) == LLVMFloatTypeKind)
     return op_build(b->p->k, OP_CONVERT, type_over(b, e->type, column),
                     VALUES(tile_of(b, e->operands[0], column)));
+  if (spans(e, column) && expr_fp8(e, ENCODE))
+    return op_build(b->p->k, OP_CONVERT, type_over(b, e->type, column),
+                    VALUES(tile_of(b, e->operands[0], column), ir_i32(b->p->k, expr_fp8(e, ENCODE))));
   bool updates = is_update(b->p->g, e, plane_of(b, column));
   if (updates) tile_of(b, e->operands[SELECT_OTHERWISE], column);
   if (updates && expr_depends_on(e->operands[SELECT_CONDITION], b->p->extent.rows.variable))
@@ -227,7 +229,7 @@ static LLVMValueRef next_state(Builder *b, Expr *next, Side column) {
   Shortcuts shortcuts = shortcuts_along(b, column);
   for (unsigned i = 0; i < 2 && column.variable && expr_is_op(next, LLVMFAdd); i++) {
     Expr *product = next->operands[i];
-    if (product_factors(b->p->g, product, plane_of(b, column)).count && !scope_find(b->scope, product))
+    if (unscaled_factors(b->p->g, product, plane_of(b, column)).count && !scope_find(b->scope, product))
       return add_product(b, product, column, repaired_lazily(&shortcuts, next->operands[!i]));
   }
   return full_tile(b, next, column, NULL);
@@ -244,7 +246,7 @@ static void load_invariants(Builder *b, Expr *e, Side column, Expr *step, Map *s
   if (!short_length(e)) return;
   Side along = side_over(b, e->operands[LOOP_VARIABLE], short_length(e));
   if (!spans(e, column)) load_invariants(b, e->operands[REDUCE_TERM], along, step, seen);
-  FactorList pairs = product_factors(b->p->g, e, plane_of(b, column));
+  FactorList pairs = unscaled_factors(b->p->g, e, plane_of(b, column));
   LIST_EACH (pair, pairs) {
     if (expr_depends_on(pair.a, step))
       load_invariants(b, pair.a, along, step, seen);
@@ -336,12 +338,27 @@ static void build_loop(Builder outer, const TileLoop *loop) {
   for (unsigned i = 0; i < count; i++) scope_bind(outer.scope, loop->states.items[i].result, next[i]);
 }
 
+static bool has_fp8(Graph *g, Expr *e) {
+  ExprList calls = expr_collect(g, e, EXPR_CALL);
+  LIST_EACH (call, calls)
+    if (expr_fp8(call, DECODE)) return true;
+  return false;
+}
+
+// A product of 8-bit floats takes twice as many terms at a time.
+static unsigned unit_of_sums(Graph *g, const TileLoops *loops) {
+  LIST_EACH (loop, loops->all)
+    LIST_EACH (state, loop->states)
+      if (has_fp8(g, state.initial) || has_fp8(g, state.next)) return MMA_STEP_BYTES;
+  return SIDE_UNIT;
+}
+
 void build_tile_loops(const Program *p, Scope *scope) {
   const TileLoops *loops = &p->tiling->loops;
   if (!loops->all.count) return;
   scope_bind(scope, loops->corner, p->extent.rows.first);
   scope_bind(scope, loops->token, ir_i64(p->k, 0));
   Scope factors = {.k = p->k, .graph = p->g};
-  Builder b = {p, scope, &factors, &(ExprList){0}, &(Map){0}};
+  Builder b = {p, scope, &factors, &(ExprList){0}, unit_of_sums(p->g, loops), &(Map){0}};
   LIST_EACH (loop, loops->all) build_loop(b, loop);
 }

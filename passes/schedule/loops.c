@@ -57,13 +57,13 @@ static bool bounds_an_inner_loop(Expr *term, Expr *variable) {
   return false;
 }
 
-static Expr *masked_factor(const Chunking *c, Expr *factor, LLVMTypeRef wide) {
+static Expr *masked_factor(const Chunking *c, Expr *factor, Fp8 format, LLVMTypeRef wide) {
   Graph *g = c->g;
   factor = expr_rewrite_upwards(g, factor, guard_overrun, (void *)c);
-  Expr *value = expr_is_op(factor, LLVMFPTrunc) ? factor->operands[0] : factor;
+  Expr *value = expr_is_op(factor, LLVMFPTrunc) || expr_fp8(factor, ENCODE) ? factor->operands[0] : factor;
   if (value->kind != EXPR_LOAD) value = expr_select(g, c->inside, value, expr_zero(g, value->type));
-  if (value->type != factor->type) value = expr_unary(g, LLVMFPTrunc, value, factor->type);
-  return expr_unary(g, LLVMFPExt, value, wide);
+  if (value->type != factor->type) value = expr_rebuild(g, factor, &value);
+  return widened_factor(g, value, format, wide);
 }
 
 // Null unless the reduction is taken of products' results. Past its range, the term changes nothing.
@@ -79,12 +79,12 @@ static Expr *padded_term(const Opener *o, Expr *reduction) {
     return expr_select(g, c.inside, expr_rewrite_upwards(g, term, guard_overrun, &c),
                        reducer_identity(g, reduction->reducer, term->type));
   }
-  FactorList pairs = product_factors(g, reduction, o->plane);
+  FactorList pairs = unscaled_factors(g, reduction, o->plane);
   bool nested = false;
   LIST_EACH (pair, pairs) {
     nested = nested || product_nesting(g, pair.a, along);
-    Expr *product = expr_binary(g, LLVMFMul, masked_factor(&c, pair.a, term->type),
-                                masked_factor(&c, pair.b, term->type));
+    Expr *product = expr_binary(g, LLVMFMul, masked_factor(&c, pair.a, pair.a_format, term->type),
+                                masked_factor(&c, pair.b, pair.b_format, term->type));
     total = total ? expr_binary(g, LLVMFAdd, total, product) : product;
   }
   return nested ? total : NULL;

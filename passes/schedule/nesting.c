@@ -19,7 +19,7 @@ static unsigned nesting_of_reduction(Graph *g, Expr *e, Plane plane) {
     unsigned inner = short_length(e) ? product_nesting(g, e->operands[REDUCE_TERM], along) : 0;
     return inner ? inner + 1 : 0;
   }
-  FactorList pairs = product_factors(g, e, plane);
+  FactorList pairs = unscaled_factors(g, e, plane);
   unsigned nesting = pairs.count > 0;
   LIST_EACH (pair, pairs)
     if (short_length(e)) nesting = larger(nesting, 1 + product_nesting(g, pair.a, along));

@@ -1,5 +1,6 @@
 #include "passes/schedule/products.h"
 
+#include "passes/schedule/scales.h"
 #include "passes/support/map.h"
 #include "passes/tile/types.h"
 
@@ -35,6 +36,16 @@ static LLVMTypeRef factor_type(Expr *e) {
   return expr_is_op(e, LLVMFPExt) && type_is_factor(e->operands[0]->type) ? e->operands[0]->type : NULL;
 }
 
+static Fp8 factor_format(Expr *e) {
+  return is_masked(e) ? factor_format(e->operands[SELECT_THEN]) : expr_fp8(e, DECODE);
+}
+
+static Expr *factor_bits(Graph *g, Expr *e) {
+  if (!is_masked(e)) return e->operands[0];
+  Expr *bits = factor_bits(g, e->operands[SELECT_THEN]);
+  return expr_select(g, e->operands[SELECT_CONDITION], bits, expr_zero(g, bits->type));
+}
+
 static bool is_byte(Expr *e) {
   if (expr_is_op(e, LLVMSExt) || expr_is_op(e, LLVMZExt)) return is_byte(e->operands[0]);
   return LLVMGetIntTypeWidth(e->type) <= 8;
@@ -43,7 +54,8 @@ static bool is_byte(Expr *e) {
 // The same value in the 16-bit type, or null where that might round it.
 static Expr *narrow(Graph *g, Expr *e, LLVMTypeRef type) {
   if (expr_is_op(e, LLVMFPExt)) return e->operands[0]->type == type ? e->operands[0] : NULL;
-  if (expr_is_op(e, LLVMSIToFP) && is_byte(e->operands[0])) return expr_unary(g, LLVMFPTrunc, e, type);
+  if (expr_fp8(e, DECODE) || (expr_is_op(e, LLVMSIToFP) && is_byte(e->operands[0])))
+    return expr_unary(g, LLVMFPTrunc, e, type);
   Expr *kept = is_masked(e) ? narrow(g, e->operands[SELECT_THEN], type) : NULL;
   return kept ? expr_select(g, e->operands[SELECT_CONDITION], kept, expr_zero(g, type)) : NULL;
 }
@@ -55,10 +67,23 @@ static bool spans(Expr *factor, Expr *own, Expr *other, Expr *variable) {
 static bool pair_up(Graph *g, Expr *x, Expr *y, Expr *variable, Plane plane, Factors *factors) {
   Expr *a = expr_depends_on(x, plane.row) ? x : y, *b = a == x ? y : x;
   LLVMTypeRef type = factor_type(a) ? factor_type(a) : factor_type(b);
-  if (!type || !spans(a, plane.row, plane.column, variable) || !spans(b, plane.column, plane.row, variable))
+  if (!spans(a, plane.row, plane.column, variable) || !spans(b, plane.column, plane.row, variable))
     return false;
-  *factors = (Factors){narrow(g, a, type), narrow(g, b, type)};
+  if (factor_format(a) && factor_format(b)) {
+    *factors = (Factors){factor_bits(g, a), factor_bits(g, b), factor_format(a), factor_format(b), NULL};
+    return true;
+  }
+  if (!type) return false;
+  *factors = (Factors){.a = narrow(g, a, type), .b = narrow(g, b, type)};
   return factors->a && factors->b;
+}
+
+static bool pair_up_scaled(Graph *g, Expr *pair, Expr *scale, Expr *variable, Plane plane, Factors *factors) {
+  if (!expr_is_op(pair, LLVMFMul) || !is_block_scale(g, scale, variable) ||
+      !pair_up(g, pair->operands[0], pair->operands[1], variable, plane, factors))
+    return false;
+  factors->scale = scale;
+  return true;
 }
 
 static bool add_pairs(Graph *g, Expr *term, Expr *variable, Plane plane, FactorList *list) {
@@ -67,8 +92,10 @@ static bool add_pairs(Graph *g, Expr *term, Expr *variable, Plane plane, FactorL
     return add_pairs(g, term->operands[0], variable, plane, list) &&
            add_pairs(g, term->operands[1], variable, plane, list);
   Factors factors;
-  if (!expr_is_op(term, LLVMFMul) ||
-      !pair_up(g, term->operands[0], term->operands[1], variable, plane, &factors))
+  if (!expr_is_op(term, LLVMFMul)) return false;
+  Expr *x = term->operands[0], *y = term->operands[1];
+  if (!pair_up(g, x, y, variable, plane, &factors) && !pair_up_scaled(g, x, y, variable, plane, &factors) &&
+      !pair_up_scaled(g, y, x, variable, plane, &factors))
     return false;
   LIST_PUSH(graph_arena(g), *list, factors);
   return true;
@@ -79,6 +106,13 @@ FactorList product_factors(Graph *g, Expr *sum, Plane plane) {
   bool found = is_float_sum(sum) && has_one_range(sum, plane) &&
                add_pairs(g, sum->operands[REDUCE_TERM], sum->operands[LOOP_VARIABLE], plane, &list);
   return found ? list : (FactorList){0};
+}
+
+FactorList unscaled_factors(Graph *g, Expr *sum, Plane plane) {
+  FactorList pairs = product_factors(g, sum, plane);
+  LIST_EACH (pair, pairs)
+    if (pair.scale) return (FactorList){0};
+  return pairs;
 }
 
 static void find_outer(Graph *g, Expr *e, Plane plane, Map *seen, ExprList *found) {
@@ -118,6 +152,10 @@ static void add_factor(Graph *g, Monomial *m, Expr *e, Expr *variable) {
   } else if (expr_is_op(e, LLVMFDiv) && !expr_depends_on(e->operands[1], variable)) {
     m->divisor = times(g, m->divisor, e->operands[1]);
     add_factor(g, m, e->operands[0], variable);
+  } else if (expr_is_op(e, LLVMFDiv) && is_block_scale(g, e->operands[1], variable)) {
+    Expr *one = expr_constant(g, LLVMConstReal(e->type, 1));
+    LIST_PUSH(graph_arena(g), m->varying, expr_binary(g, LLVMFDiv, one, e->operands[1]));
+    add_factor(g, m, e->operands[0], variable);
   } else if (expr_is_op(e, LLVMFNeg)) {
     *m = negated(g, *m, e->type);
     add_factor(g, m, e->operands[0], variable);
@@ -141,18 +179,39 @@ static void expand(Graph *g, Expr *term, Expr *variable, Monomial outer, Monomia
   }
 }
 
+// Takes the block scales out of the varying factors, and returns their product, or null.
+static Expr *take_block_scales(Graph *g, Monomial *m, Expr *variable) {
+  ExprList all = m->varying;
+  Expr *scale = NULL;
+  if (all.count <= 2) return NULL;
+  m->varying = (ExprList){0};
+  LIST_EACH (factor, all) {
+    if (is_block_scale(g, factor, variable))
+      scale = times(g, scale, factor);
+    else
+      LIST_PUSH(graph_arena(g), m->varying, factor);
+  }
+  return scale;
+}
+
+Expr *widened_factor(Graph *g, Expr *factor, Fp8 format, LLVMTypeRef wide) {
+  return format ? expr_decode(g, format, factor) : expr_unary(g, LLVMFPExt, factor, wide);
+}
+
 // Both factors are masked, since zero does not cancel an infinity in the other. Null if it is no product.
 static Expr *bare_product(Graph *g, Monomial m, Expr *variable, Plane plane) {
   Factors factors;
+  Expr *scale = take_block_scales(g, &m, variable);
   if (m.varying.count != 2 || varies_in(m.mask, plane) ||
       !pair_up(g, m.varying.items[0], m.varying.items[1], variable, plane, &factors))
     return NULL;
   // A scale must not meet the zero of a sum whose terms are all masked.
-  if (!expr_is_true(m.mask) && (m.multiplier || m.divisor)) return NULL;
+  if (!expr_is_true(m.mask) && (m.multiplier || m.divisor || scale)) return NULL;
   Expr *zero = expr_zero(g, factors.a->type);
   LLVMTypeRef wide = m.varying.items[0]->type;
-  return times(g, expr_unary(g, LLVMFPExt, expr_select(g, m.mask, factors.a, zero), wide),
-               expr_unary(g, LLVMFPExt, expr_select(g, m.mask, factors.b, zero), wide));
+  return times(g, scale,
+               times(g, widened_factor(g, expr_select(g, m.mask, factors.a, zero), factors.a_format, wide),
+                     widened_factor(g, expr_select(g, m.mask, factors.b, zero), factors.b_format, wide)));
 }
 
 // An empty sum is zero whatever its scale, and reads none of it.
@@ -177,7 +236,9 @@ typedef struct Exposure {
 static Expr *expose_sum(void *context, Expr *e) {
   const Exposure *x = context;
   if (!is_float_sum(e) || !has_one_range(e, x->plane)) return NULL;
-  Expr *variable = e->operands[LOOP_VARIABLE], *total = NULL;
+  Expr *variable = e->operands[LOOP_VARIABLE], *joined = join_scaled_blocks(x->g, e);
+  Expr *total = joined ? expose_sum(context, joined) : NULL;
+  if (total) return total;
   Monomials monomials = {0};
   expand(x->g, e->operands[REDUCE_TERM], variable, (Monomial){.mask = expr_bool(x->g, true)}, &monomials);
   if (monomials.count > MOST_MONOMIALS) return NULL;

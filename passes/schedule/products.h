@@ -1,4 +1,4 @@
-// Finds matrix products: sums of products of two 16-bit factors, each of which lacks one of two free
+// Finds matrix products: sums of products of two 16-bit or 8-bit floats, each of which lacks one of two free
 // variables.
 #ifndef TAWA_SCHEDULE_PRODUCTS_H
 #define TAWA_SCHEDULE_PRODUCTS_H
@@ -10,14 +10,20 @@ typedef struct Plane {
   Expr *row, *column;
 } Plane;
 
-// Both have the 16-bit type. `a` varies with the rows, and `b` with the columns.
+// Both have the 16-bit type, or are i8 with formats. `a` varies with the rows, and `b` with the columns.
 typedef struct Factors {
   Expr *a, *b;
+  Fp8 a_format, b_format;
+  Expr *scale; // a block scale, or null
 } Factors;
 typedef LIST(Factors) FactorList;
 
 // The pairs whose products `sum` adds up; none unless it is a matrix product as it stands.
 FactorList product_factors(Graph *g, Expr *sum, Plane plane);
+// The same, but none if any has a block scale.
+FactorList unscaled_factors(Graph *g, Expr *sum, Plane plane);
+// The float that a factor stands for.
+Expr *widened_factor(Graph *g, Expr *factor, Fp8 format, LLVMTypeRef wide);
 // Whether `e` is a reduction with the same range all over the plane, and with matrix products in its term.
 bool is_loop_over_products(Graph *g, Expr *e, Plane plane);
 // The matrix products, and the loops over products, that `e` is computed from. It does not look inside them.

@@ -1,6 +1,8 @@
 // Builds a step as a tile program: a grid of tiles, a loop along each sum, and an epilogue for each store.
 #include "passes/schedule/program.h"
 
+#include "passes/schedule/scales.h"
+
 Side side_from(Scope *scope, Expr *variable, unsigned length, LLVMValueRef first) {
   Kernel *k = scope->k;
   LLVMValueRef left = ir_min(k, ir_sub(k, scalar_value(scope, variable->hi), first), ir_i64(k, length));
@@ -17,10 +19,10 @@ LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma) {
   Window window;
   LLVMValueRef tile = NULL;
   locate_at(k, e->source);
-  if (by_tma &&
+  Shape shape = {e->type, extent.rows.length, extent.columns.length};
+  if (by_tma && shape_has_panels(shape) &&
       window_of_load(scope->graph, e, (Plane){extent.rows.variable, extent.columns.variable}, &window)) {
     Values access = open_window(scope, &window, extent);
-    Shape shape = {e->type, extent.rows.length, extent.columns.length};
     tile = op_build(k, OP_LOAD, tile_type(k, KIND_SHARED, shape), access.items, access.count);
   } else {
     tile = build_gather(scope, e, extent);
@@ -30,13 +32,32 @@ LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma) {
 }
 
 bool is_sum_contiguous(const Program *p, Expr *factor, Side own, Side sum) {
-  return storage_order(p->g, factor, (Plane){own.variable, sum.variable}).column == sum.variable;
+  return ir_bytes(factor->type) == 1 ||
+         storage_order(p->g, factor, (Plane){own.variable, sum.variable}).column == sum.variable;
+}
+
+LLVMValueRef factor_tile(const Program *p, Scope *scope, Expr *factor, Side own, Side sum) {
+  bool by_tma = p->tiling->factors_by_tma;
+  if (!is_sum_contiguous(p, factor, own, sum)) return shared_tile(scope, factor, (Extent){sum, own}, by_tma);
+  if (!by_tma || !is_transposed_by_producer(p->g, factor, (Plane){own.variable, sum.variable}) ||
+      !shape_has_panels((Shape){factor->type, sum.length, own.length}))
+    return shared_tile(scope, factor, (Extent){own, sum}, by_tma);
+  LLVMValueRef load = shared_tile(scope, factor, (Extent){sum, own}, true);
+  LLVMValueRef tile =
+      op_build(p->k, OP_TRANSPOSE,
+               tile_type(p->k, KIND_SHARED, (Shape){factor->type, own.length, sum.length}), VALUES(load));
+  ir_set_name(tile, arena_printf(p->k->arena, "%s.transposed", ir_stem(p->k, load)));
+  return tile;
+}
+
+LLVMValueRef build_dot(Kernel *k, Factors pair, const LLVMValueRef *operands) {
+  LLVMValueRef all[] = {[DOT_A_FORMAT] = ir_i32(k, pair.a_format), [DOT_B_FORMAT] = ir_i32(k, pair.b_format)};
+  for (unsigned i = 0; i < DOT_A_FORMAT; i++) all[i] = operands[i];
+  return op_build(k, OP_DOT, LLVMTypeOf(all[DOT_SUM]), all, pair.a_format ? COUNT_OF(all) : DOT_A_FORMAT);
 }
 
 static void load_factor(const Program *p, Scope *scope, Expr *factor, Side own, Side sum) {
-  if (scope_find(scope, factor)) return;
-  Extent extent = is_sum_contiguous(p, factor, own, sum) ? (Extent){own, sum} : (Extent){sum, own};
-  scope_bind(scope, factor, shared_tile(scope, factor, extent, p->tiling->factors_by_tma));
+  if (!scope_find(scope, factor)) scope_bind(scope, factor, factor_tile(p, scope, factor, own, sum));
 }
 
 static LLVMValueRef multiply(const Program *p, Scope *scope, Factors pair, Side sum,
@@ -44,14 +65,25 @@ static LLVMValueRef multiply(const Program *p, Scope *scope, Factors pair, Side 
   Kernel *k = p->k;
   LLVMValueRef a_transposed = ir_i1(k, !is_sum_contiguous(p, pair.a, p->extent.rows, sum));
   LLVMValueRef b_transposed = ir_i1(k, is_sum_contiguous(p, pair.b, p->extent.columns, sum));
-  return op_build(
-      k, OP_DOT, LLVMTypeOf(accumulator),
-      VALUES(scope_find(scope, pair.a), scope_find(scope, pair.b), accumulator, a_transposed, b_transposed));
+  return build_dot(k, pair,
+                   (LLVMValueRef[]){scope_find(scope, pair.a), scope_find(scope, pair.b), accumulator,
+                                    a_transposed, b_transposed});
 }
 
 static LLVMValueRef splat(const Program *p, Expr *constant) {
   Shape shape = {constant->type, p->extent.rows.length, p->extent.columns.length};
   return op_build(p->k, OP_SPLAT, tile_type(p->k, KIND_TILE, shape), VALUES(constant->value));
+}
+
+static LLVMValueRef multiply_scaled(const Program *p, Scope *scope, Factors pair, Side sum,
+                                    LLVMValueRef total) {
+  Scope *step = prepare_scale(scope, &pair.scale, p->extent, sum);
+  Expr *so_far = expr_carried(p->g, pair.scale->type, sum.variable, 0, NULL, 0);
+  Expr *product = expr_carried(p->g, pair.scale->type, sum.variable, 1, NULL, 0);
+  scope_bind(step, so_far, total);
+  scope_bind(step, product, multiply(p, scope, pair, sum, splat(p, expr_zero(p->g, product->type))));
+  return build_map(
+      step, expr_binary(p->g, LLVMFAdd, so_far, expr_binary(p->g, LLVMFMul, product, pair.scale)), p->extent);
 }
 
 static Loop loop_over(Scope *scope, Expr *variable, unsigned step, const char *name) {
@@ -80,7 +112,7 @@ void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRe
     FactorList pairs = product_factors(p->g, products.items[i], p->tiling->plane);
     locate_at(p->k, products.items[i]->source);
     sums[i] = ir_carry(p->k, &loop, sums[i]);
-    LIST_EACH (pair, pairs) sums[i] = multiply(p, &body, pair, sum, sums[i]);
+    LIST_EACH (pair, pairs) sums[i] = (pair.scale ? multiply_scaled : multiply)(p, &body, pair, sum, sums[i]);
   }
   ir_end_loop(p->k, &loop, sums);
 }
@@ -157,6 +189,9 @@ static LLVMValueRef whole_tile(const Program *p, Scope *scope, Expr *e) {
   if (known && LLVMTypeOf(known) == type) return known;
   if (expr_is_op(e, LLVMFPTrunc) && LLVMGetTypeKind(e->operands[0]->type) == LLVMFloatTypeKind)
     return op_build(p->k, OP_CONVERT, type, VALUES(whole_tile(p, scope, e->operands[0])));
+  if (expr_fp8(e, ENCODE))
+    return op_build(p->k, OP_CONVERT, type,
+                    VALUES(whole_tile(p, scope, e->operands[0]), ir_i32(p->k, expr_fp8(e, ENCODE))));
   bind_side_loops(p, scope, e, &(Map){0});
   return build_map(scope, e, p->extent);
 }

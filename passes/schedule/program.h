@@ -15,8 +15,12 @@ typedef struct Program {
 Side side_from(Scope *scope, Expr *variable, unsigned length, LLVMValueRef first);
 // Builds a load where it is allowed and `e` has a window, else a gather.
 LLVMValueRef shared_tile(Scope *scope, Expr *e, Extent extent, bool by_tma);
-// Whether the factor lies in shared memory with the sum along its rows.
+// Whether the factor lies in shared memory with the sum along its rows, as one of bytes always does.
 bool is_sum_contiguous(const Program *p, Expr *factor, Side own, Side sum);
+// The factor in shared memory, in that order.
+LLVMValueRef factor_tile(const Program *p, Scope *scope, Expr *factor, Side own, Side sum);
+// A tawa.dot of these operands up to DOT_B_TRANSPOSED, with the pair's formats.
+LLVMValueRef build_dot(Kernel *k, Factors pair, const LLVMValueRef *operands);
 // Adds products over one variable to `sums`, in one loop, so that they share their common factors.
 void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRef *sums);
 // Binds the results of the tiling's loops.

@@ -52,8 +52,8 @@ static void explain_thread_code(Kernel *k, Graph *g, const Step *step) {
       if (reduction->reducer == REDUCE_SUM)
         kernel_missed(
             k, reduction->source,
-            "this sum runs serially: tensor cores need two factors that are both _Float16 or both __bf16, "
-            "each "
+            "this sum runs serially: tensor cores need two factors that are both _Float16, both __bf16 or "
+            "both 8-bit floats, each "
             "lacking one of the output's loop variables, over a range that does not vary with either");
   }
 }

@@ -1,6 +1,7 @@
 #include "passes/schedule/tiling.h"
 
 #include "passes/schedule/domain.h"
+#include "passes/schedule/scales.h"
 #include "passes/tile/budget.h"
 
 enum { GOOD_DEPTH = 3, EPILOGUE_REGISTERS = 48 };
@@ -10,9 +11,10 @@ enum { GATHER_REGISTERS = 2 * EPILOGUE_REGISTERS };
 // What the products ask of a tile, whatever its size.
 typedef struct Demand {
   unsigned accumulators;
-  ExprList a_factors, b_factors;
-  bool has_window;
-  unsigned longest_sum; // at most SUM_LENGTH
+  ExprList a_factors, b_factors, transposed;
+  bool has_window, has_fp8;
+  unsigned longest_sum;
+  unsigned sum_run, column_run; // within which no block scale changes; zero for any length
 } Demand;
 
 static void push_once(Graph *g, ExprList *list, Expr *e) {
@@ -33,6 +35,23 @@ static bool has_window(Graph *g, Expr *factor, Expr *own, Expr *variable) {
   return window_of_load(g, factor, storage_order(g, factor, (Plane){own, variable}), &(Window){0});
 }
 
+static void add_pair(Graph *g, Demand *demand, Factors pair, Plane plane, Expr *variable) {
+  push_once(g, &demand->a_factors, pair.a);
+  push_once(g, &demand->b_factors, pair.b);
+  if (is_transposed_by_producer(g, pair.a, (Plane){plane.row, variable}))
+    push_once(g, &demand->transposed, pair.a);
+  if (is_transposed_by_producer(g, pair.b, (Plane){plane.column, variable}))
+    push_once(g, &demand->transposed, pair.b);
+  demand->has_window = demand->has_window || has_window(g, pair.a, plane.row, variable) ||
+                       has_window(g, pair.b, plane.column, variable);
+  demand->has_fp8 = demand->has_fp8 || pair.a_format;
+  unsigned length = fit_side(g, variable, SWIZZLE_MAX_BYTES / ir_bytes(pair.a->type), SIDE_UNIT);
+  if (length > demand->longest_sum) demand->longest_sum = length;
+  if (!pair.scale) return;
+  demand->sum_run = greatest_common_divisor(demand->sum_run, constant_run(g, pair.scale, variable));
+  demand->column_run = greatest_common_divisor(demand->column_run, constant_run(g, pair.scale, plane.column));
+}
+
 static void add_demand(Graph *g, Demand *demand, ExprList products, Plane plane) {
   LIST_EACH (product, products) {
     Expr *variable = product->operands[LOOP_VARIABLE], *term = product->operands[REDUCE_TERM];
@@ -40,14 +59,7 @@ static void add_demand(Graph *g, Demand *demand, ExprList products, Plane plane)
     // A loop that only adds up products lends them its accumulator.
     demand->accumulators += pairs.count || product->reducer != REDUCE_SUM || term->kind != EXPR_REDUCE;
     if (!pairs.count) add_demand(g, demand, outer_products(g, term, plane), plane);
-    LIST_EACH (pair, pairs) {
-      push_once(g, &demand->a_factors, pair.a);
-      push_once(g, &demand->b_factors, pair.b);
-      demand->has_window = demand->has_window || has_window(g, pair.a, plane.row, variable) ||
-                           has_window(g, pair.b, plane.column, variable);
-      unsigned length = fit_side(g, variable, SUM_LENGTH, SIDE_UNIT);
-      if (length > demand->longest_sum) demand->longest_sum = length;
-    }
+    LIST_EACH (pair, pairs) add_pair(g, demand, pair, plane, variable);
   }
 }
 
@@ -94,7 +106,7 @@ static void find_staged(Graph *g, Tiling *tiling, Expr *e, Map *seen) {
   if (!e->reads_memory || e->kind == EXPR_REDUCE || e->kind == EXPR_FOLD || map_get(seen, e)) return;
   map_put(graph_arena(g), seen, e, e);
   Plane plane = tiling->plane;
-  if (expr_depends_on(e, plane.row) && expr_depends_on(e, plane.column) &&
+  if (expr_depends_on(e, plane.row) && expr_depends_on(e, plane.column) && ir_bytes(e->type) > 1 &&
       window_of_load(g, e, plane, &(Window){0}))
     LIST_PUSH(graph_arena(g), tiling->staged, e);
   else
@@ -115,19 +127,69 @@ static unsigned epilogue_registers(const Tiling *tiling, unsigned consumers) {
   return most;
 }
 
+// Whether each step's product is made apart, and then added to the sum.
+static bool has_partial_sums(const Kernel *k, const Demand *demand) {
+  return demand->sum_run || (demand->has_fp8 && !k->clauses.fast);
+}
+
+// What a step needs beside the accumulators.
+static unsigned step_registers(const Kernel *k, const Tiling *tiling, const Demand *demand, Shape sum) {
+  if (!has_partial_sums(k, demand)) return 0;
+  return tile_registers(sum, consumers_for_rows(&k->clauses, sum.rows)) +
+         (demand->column_run % sum.columns ? thread_columns(sum) : 0) +
+         (tiling->factors_by_tma ? 0 : EPILOGUE_REGISTERS);
+}
+
+static unsigned factor_bytes(const Tiling *tiling, const Demand *demand, ExprList factors, unsigned side) {
+  unsigned bytes = 0;
+  LIST_EACH (factor, factors) {
+    unsigned copies = tiling->factors_by_tma && exprs_contain(demand->transposed, factor) ? 2 : 1;
+    bytes += copies * slot_tile_bytes((Shape){factor->type, side, tiling->sum_length});
+  }
+  return bytes;
+}
+
 static bool fits(const Kernel *k, const Tiling *tiling, const Demand *demand, unsigned depth) {
   unsigned consumers = consumers_for_rows(&k->clauses, tiling->rows), staged_bytes = 0;
-  LLVMTypeRef half = LLVMHalfTypeInContext(k->context);
   Shape sum = {LLVMFloatTypeInContext(k->context), tiling->rows, tiling->columns};
-  Shape a = {half, tiling->rows, tiling->sum_length}, b = {half, tiling->columns, tiling->sum_length};
   unsigned registers = demand->accumulators * tile_registers(sum, consumers) + SCALAR_REGISTERS;
-  unsigned slot_bytes =
-      demand->a_factors.count * slot_tile_bytes(a) + demand->b_factors.count * slot_tile_bytes(b);
+  unsigned slot_bytes = factor_bytes(tiling, demand, demand->a_factors, sum.rows) +
+                        factor_bytes(tiling, demand, demand->b_factors, sum.columns);
   LIST_EACH (load, tiling->staged)
     staged_bytes += ring_bytes(slot_tile_bytes((Shape){load->type, sum.rows, sum.columns}), 1);
-  return registers + epilogue_registers(tiling, consumers) <= consumer_register_limit(consumers) &&
+  return registers + step_registers(k, tiling, demand, sum) <= consumer_register_limit(consumers) &&
+         registers + epilogue_registers(tiling, consumers) <= consumer_register_limit(consumers) &&
          deepest_ring(slot_bytes, staged_bytes, consumers) >= depth;
 }
+
+static unsigned sum_unit(const Demand *demand) { return demand->has_fp8 ? MMA_STEP_BYTES : SIDE_UNIT; }
+
+static unsigned choose_sum_length(const Demand *demand) {
+  unsigned length = round_up(demand->longest_sum, sum_unit(demand));
+  while (demand->sum_run % length) length -= sum_unit(demand);
+  return length;
+}
+
+static bool check_sum_length(Kernel *k, const Demand *demand) {
+  unsigned length = k->clauses.tile_k;
+  if (length % sum_unit(demand))
+    kernel_error(k, NULL, "with 8-bit floats the tile's k must be a multiple of %u, not %u", sum_unit(demand),
+                 length);
+  else if (length && demand->sum_run % length)
+    kernel_error(k, NULL,
+                 "the scales change every %u terms, so the tile's k must divide that, and %u does not",
+                 demand->sum_run, length);
+  return !k->failed;
+}
+
+// Partial sums leave room for three quarters of the widest tile. But it is best to stay within one block of
+// the scales, if they have wide ones.
+static unsigned widest_tile(const Kernel *k, const Demand *demand) {
+  if (demand->column_run >= MMA_ROWS) return MMA_MAX_COLUMNS;
+  return has_partial_sums(k, demand) ? MMA_MAX_COLUMNS / 4 * 3 : MMA_MAX_COLUMNS;
+}
+
+static unsigned power_of_two_below(unsigned number) { return 1U << (31 - __builtin_clz(number - 1)); }
 
 // The widest tile that leaves room for a ring this deep.
 static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *demand, unsigned depth,
@@ -143,8 +205,8 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
   }
   tiling->rows =
       asked->consumers ? asked->consumers * MMA_ROWS : fit_side(g, tiling->plane.row, 2 * MMA_ROWS, MMA_ROWS);
-  tiling->sum_length = demand->longest_sum;
-  for (unsigned most = MMA_MAX_COLUMNS; most >= narrowest; most /= 2) {
+  tiling->sum_length = choose_sum_length(demand);
+  for (unsigned most = widest_tile(k, demand); most >= narrowest; most = power_of_two_below(most)) {
     tiling->columns = fit_side(g, tiling->plane.column, most, SIDE_UNIT);
     if (fits(k, tiling, demand, depth)) return true;
   }
@@ -155,7 +217,7 @@ bool find_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tili
   if (find_loop_tiling(k, g, step, use, tiling)) return true;
   Step merged = merge_variables(g, step);
   Demand demand = choose_plane(g, &merged, tiling);
-  if (!demand.accumulators) return false;
+  if (!demand.accumulators || !check_sum_length(k, &demand)) return false;
   tiling->factors_by_tma = use != TMA_FOR_NONE && demand.has_window;
 
   Map seen = {0};

@@ -81,7 +81,8 @@ void store_tile(Scope *scope, Scope *computed, const Store *store, Extent extent
   Plane plane = {extent.rows.variable, extent.columns.variable};
   Window window;
   locate_at(k, store->source);
-  if (extent.columns.length == 1 || !window_of_store(scope->graph, store, plane, &window)) {
+  if (!shape_has_panels((Shape){store->value->type, extent.rows.length, extent.columns.length}) ||
+      !window_of_store(scope->graph, store, plane, &window)) {
     build_scatter(computed, store, extent);
     return;
   }

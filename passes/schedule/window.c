@@ -119,7 +119,7 @@ static bool add_tile_dimension(Matcher *m, Expr *variable, Expr *end) {
 }
 
 static bool match(Graph *g, Window *window, Expr *offset, Expr *guard, Plane plane) {
-  if (ir_bytes(window->element) < 2 || !launch_can_compute(window->array)) return false;
+  if (!launch_can_compute(window->array)) return false;
   Matcher m = {g, window, plane, offset, plane.row->hi, plane.column->hi};
   ExprList conditions = expr_conjuncts(g, guard);
   window->enabled = expr_bool(g, true);
@@ -183,4 +183,10 @@ Plane storage_order(Graph *g, Expr *operand, Plane guess) {
                  ? (Plane){guess.column, guess.row}
                  : guess;
   return guess;
+}
+
+bool is_transposed_by_producer(Graph *g, Expr *factor, Plane plane) {
+  Plane stored = storage_order(g, factor, plane);
+  return ir_bytes(factor->type) == 1 && stored.column != plane.column &&
+         window_of_load(g, factor, stored, &(Window){0});
 }

@@ -28,6 +28,9 @@ bool window_of_store(Graph *g, const Store *store, Plane plane, Window *window);
 // Orders two variables of an operand so that the column is the one along which memory is most likely
 // contiguous.
 Plane storage_order(Graph *g, Expr *operand, Plane guess);
+// Whether the factor, whose rows are to be the plane's, is one of bytes that TMA can load only column by
+// column.
+bool is_transposed_by_producer(Graph *g, Expr *factor, Plane plane);
 
 // Builds the view, then the coordinates of the tile's first element.
 Values open_window(Scope *scope, const Window *window, Extent extent);

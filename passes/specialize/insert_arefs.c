@@ -41,7 +41,7 @@ static Channel channel_from(Kernel *k, Values fills, LLVMValueRef first) {
   LIST_EACH (fill, fills) {
     if (!contains(members, fill)) continue;
     LIST_PUSH(k->arena, channel.tiles, fill);
-    channel.slot_bytes += slot_tile_bytes(shape_of(fill));
+    channel.slot_bytes += fill_bytes(fill);
     Values users = ir_users(k, fill);
     LIST_EACH (user, users) LIST_PUSH(k->arena, channel.users, user);
   }
@@ -51,7 +51,7 @@ static Channel channel_from(Kernel *k, Values fills, LLVMValueRef first) {
 static Channels find_channels(Kernel *k) {
   Values all = ir_instructions(k), fills = {0}, placed = {0};
   LIST_EACH (instruction, all)
-    if (op_is_fill(instruction) && op_of(ir_users(k, instruction).items[0]) != OP_AREF_PUT)
+    if (op_is_fill(instruction) && op_info(op_of(ir_users(k, instruction).items[0]))->role != ROLE_PRODUCER)
       LIST_PUSH(k->arena, fills, instruction);
   Channels channels = {0};
   LIST_EACH (fill, fills) {

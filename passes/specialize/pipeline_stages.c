@@ -42,7 +42,7 @@ static bool is_inside(const StagedLoop *l, LLVMValueRef value) {
 
 static bool is_first_product(const StagedLoop *l, LLVMValueRef dot) {
   LLVMValueRef a = LLVMGetOperand(dot, DOT_A), sum = LLVMGetOperand(dot, DOT_SUM);
-  return (value_kind(a) == KIND_SHARED || !is_inside(l, a)) &&
+  return (value_kind(a) == KIND_SHARED || !is_inside(l, a)) && !is_promoted(l->k, dot) &&
          (op_of(sum) == OP_SPLAT || stage_of(l, sum) == FIRST);
 }
 
@@ -135,6 +135,8 @@ static bool has_registers(const StagedLoop *l) {
   Values held = {0};
   LIST_EACH (dot, l->second) LIST_PUSH(l->k->arena, held, dot);
   LIST_EACH (dot, l->second) LIST_PUSH(l->k->arena, held, LLVMGetOperand(dot, DOT_A));
+  LIST_EACH (dot, l->second)
+    if (is_promoted(l->k, dot)) LIST_PUSH(l->k->arena, held, dot);
   LIST_EACH (dot, l->first) LIST_PUSH(l->k->arena, held, LLVMGetOperand(dot, DOT_A));
   LIST_EACH (tile, held)
     if (value_kind(tile) == KIND_TILE) registers += tile_registers(shape_of(tile), consumers);

@@ -13,7 +13,7 @@ static bool has_bare_edge(Kernel *k) {
   LIST_EACH (instruction, all) {
     Values users = op_is_fill(instruction) ? ir_users(k, instruction) : (Values){0};
     LIST_EACH (user, users)
-      if (op_of(user) != OP_AREF_PUT) return true;
+      if (op_info(op_of(user))->role != ROLE_PRODUCER) return true;
   }
   return false;
 }

@@ -31,6 +31,10 @@ unsigned slot_tile_bytes(Shape shape) {
   return (shape_bytes(shape) + pattern - 1) / pattern * pattern;
 }
 
+unsigned fill_bytes(LLVMValueRef fill) {
+  return slot_tile_bytes(shape_of(fill)) * (op_of(fill) == OP_TRANSPOSE ? 2 : 1);
+}
+
 unsigned ring_bytes(unsigned slot_bytes, unsigned depth) { return depth * (slot_bytes + 2 * MBARRIER_BYTES); }
 
 unsigned staging_bytes(unsigned consumers, unsigned buffers) {
@@ -107,8 +111,12 @@ static bool is_live_from(Kernel *k, LLVMValueRef value, LLVMValueRef at, Map *se
   return false;
 }
 
+bool is_promoted(Kernel *k, LLVMValueRef dot) {
+  return dot_format(dot, DOT_A) && !k->clauses.fast && !op_is_zeros(LLVMGetOperand(dot, DOT_SUM));
+}
+
 static unsigned registers_during(Kernel *k, LLVMValueRef dot, Values tiles, unsigned consumers) {
-  unsigned registers = 0;
+  unsigned registers = is_promoted(k, dot) ? tile_registers(shape_of(dot), consumers) : 0;
   LIST_EACH (tile, tiles)
     if (tile == dot || tile == LLVMGetOperand(dot, DOT_A) ||
         is_live_from(k, tile, LLVMGetNextInstruction(dot), &(Map){0}))

@@ -25,6 +25,8 @@ unsigned loader_count(Kernel *k);
 
 // The bytes that a tile takes in a slot.
 unsigned slot_tile_bytes(Shape shape);
+// The same, with the place where TMA leaves it if the producer transposes it.
+unsigned fill_bytes(LLVMValueRef fill);
 unsigned ring_bytes(unsigned slot_bytes, unsigned depth);
 unsigned staging_bytes(unsigned consumers, unsigned buffers);
 // The deepest worthwhile ring of such slots that fits beside `fixed_bytes` and the staging buffers.
@@ -40,6 +42,8 @@ unsigned entry_registers(unsigned consumers);
 unsigned consumer_register_limit(unsigned consumers);
 // What is left for the producer when each consumer has this many.
 unsigned producer_registers(unsigned consumers, unsigned consumer_registers);
+// Whether tawa-promote is to give the product an accumulator of its own, beside the sum that it continues.
+bool is_promoted(Kernel *k, LLVMValueRef dot);
 // The most that the kernel's tiles take during any product.
 unsigned peak_tile_registers(Kernel *k);
 

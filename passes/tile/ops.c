@@ -19,13 +19,14 @@ static const OpInfo table[OP_COUNT] = {
     [OP_LOAD] = {"load", 's', "vl*", ROLE_PRODUCER, true},
     [OP_MULTICAST] = {"multicast", 's', "vl*", ROLE_PRODUCER, true},
     [OP_GATHER] = {"gather", 's', "fx*", ROLE_PRODUCER, true},
+    [OP_TRANSPOSE] = {"transpose", 's', "s", ROLE_PRODUCER, true},
     [OP_SPLAT] = {"splat", 't', "x", ROLE_CONSUMER, true},
     [OP_MAP] = {"map", 't', "f?*", ROLE_CONSUMER, true},
     [OP_UPDATE] = {"update", 't', "f?t?*", ROLE_CONSUMER, true},
-    [OP_CONVERT] = {"convert", 't', "t", ROLE_CONSUMER, true},
+    [OP_CONVERT] = {"convert", 't', "tI*", ROLE_CONSUMER, true},
     [OP_REDUCE] = {"reduce", 't', "ft", ROLE_CONSUMER, true},
-    [OP_DOT] = {"dot", 't', "ostBB", ROLE_CONSUMER, true},
-    [OP_DOT_START] = {"dot.start", 't', "ostBB", ROLE_CONSUMER, false},
+    [OP_DOT] = {"dot", 't', "ostBBI*", ROLE_CONSUMER, true},
+    [OP_DOT_START] = {"dot.start", 't', "ostBBI*", ROLE_CONSUMER, false},
     [OP_DOT_WAIT] = {"dot.wait", '-', "I", ROLE_CONSUMER, false},
     [OP_DOT_RESULT] = {"dot.result", 't', "t", ROLE_CONSUMER, true},
     [OP_STORE] = {"store", '-', "vtl*", ROLE_CONSUMER, false},
@@ -65,6 +66,18 @@ TileOp op_of(LLVMValueRef value) {
 
 bool op_is_dot(LLVMValueRef value) { return op_of(value) == OP_DOT || op_of(value) == OP_DOT_START; }
 bool op_is_fill(LLVMValueRef value) { return table[op_of(value)].role == ROLE_PRODUCER && value_kind(value); }
+
+Fp8 dot_format(LLVMValueRef dot, unsigned factor) {
+  return LLVMGetNumArgOperands(dot) > DOT_B_FORMAT ? ir_constant_operand(dot, DOT_A_FORMAT + factor)
+                                                   : FP8_NONE;
+}
+
+unsigned dot_length(LLVMValueRef dot) {
+  Shape a = shape_of(LLVMGetOperand(dot, DOT_A));
+  return ir_constant_operand(dot, DOT_A_TRANSPOSED) ? a.rows : a.columns;
+}
+
+bool op_is_zeros(LLVMValueRef tile) { return op_of(tile) == OP_SPLAT && LLVMIsNull(LLVMGetOperand(tile, 0)); }
 
 // Only the types that the table leaves open go into the name.
 static const char *mangled_name(Kernel *k, TileOp op, LLVMTypeRef result, LLVMTypeRef *types,

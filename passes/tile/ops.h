@@ -3,6 +3,7 @@
 #ifndef TAWA_TILE_OPS_H
 #define TAWA_TILE_OPS_H
 
+#include "passes/support/fp8.h"
 #include "passes/support/inspect.h"
 #include "passes/tile/types.h"
 
@@ -19,6 +20,7 @@ typedef enum TileOp {
   OP_LOAD,
   OP_MULTICAST,
   OP_GATHER,
+  OP_TRANSPOSE,
   OP_SPLAT,
   OP_MAP,
   OP_UPDATE,
@@ -58,7 +60,8 @@ typedef struct OpInfo {
   bool removable; // when nothing uses its result
 } OpInfo;
 
-enum { DOT_A, DOT_B, DOT_SUM, DOT_A_TRANSPOSED, DOT_B_TRANSPOSED };
+// Only a product of i8 tiles has the formats.
+enum { DOT_A, DOT_B, DOT_SUM, DOT_A_TRANSPOSED, DOT_B_TRANSPOSED, DOT_A_FORMAT, DOT_B_FORMAT };
 // Any number of margins follow a store's coordinates. It writes the elements at which all are positive.
 enum { MARGIN_AT_CORNER, MARGIN_PER_ROW, MARGIN_PER_COLUMN, MARGIN_OPERANDS };
 
@@ -73,6 +76,11 @@ TileOp op_of(LLVMValueRef value);
 // Whether the value calls a function named tawa.*, known or not.
 bool op_is_claimed(LLVMValueRef value);
 bool op_is_dot(LLVMValueRef value);
+// Of the factor DOT_A or DOT_B.
+Fp8 dot_format(LLVMValueRef dot, unsigned factor);
+// The terms of each sum.
+unsigned dot_length(LLVMValueRef dot);
+bool op_is_zeros(LLVMValueRef tile);
 // Whether the value is a shared tile that the producer fills.
 bool op_is_fill(LLVMValueRef value);
 

@@ -41,7 +41,7 @@ static bool is_side(unsigned length, unsigned unit) {
 
 static bool is_well_shaped(TileKind kind, Shape shape) {
   if (kind == KIND_SHARED)
-    return is_side(shape.rows, 16) && is_side(shape.columns, 16) && ir_bytes(shape.element) >= 2;
+    return is_side(shape.rows, 16) && is_side(shape.columns, 16) && shape_has_panels(shape);
   return (shape.rows == 1 || is_side(shape.rows, MMA_ROWS)) &&
          (shape.columns == 1 || is_side(shape.columns, 16));
 }
@@ -94,6 +94,12 @@ Shape type_shape(LLVMTypeRef type) {
 }
 
 Shape shape_of(LLVMValueRef tile) { return type_shape(LLVMTypeOf(tile)); }
+bool shape_has_panels(Shape shape) {
+  bool is_flag =
+      LLVMGetTypeKind(shape.element) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(shape.element) < 8;
+  return !is_flag && shape.columns * ir_bytes(shape.element) % MMA_STEP_BYTES == 0;
+}
+
 unsigned shape_bytes(Shape shape) { return shape.rows * shape.columns * ir_bytes(shape.element); }
 
 LLVMTypeRef view_type(Kernel *k, LLVMTypeRef element, unsigned rank) {

@@ -30,6 +30,8 @@ const char *type_mangle(Kernel *k, LLVMTypeRef type);
 LLVMTypeRef tile_type(Kernel *k, TileKind kind, Shape shape);
 Shape type_shape(LLVMTypeRef type);
 Shape shape_of(LLVMValueRef tile);
+// Whether its rows fill the narrowest swizzle, as those of a tile that passes through shared memory must.
+bool shape_has_panels(Shape shape);
 unsigned shape_bytes(Shape shape);
 
 LLVMTypeRef view_type(Kernel *k, LLVMTypeRef element, unsigned rank);

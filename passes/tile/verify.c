@@ -61,8 +61,8 @@ static const char *check_access(LLVMValueRef call, Shape tile, unsigned first_co
   if (count < rank || (count > rank && op_of(call) != OP_STORE))
     return "it needs one coordinate for each dimension of the view";
   if ((count - rank) % MARGIN_OPERANDS) return "each margin needs a value at the corner and two slopes";
-  if (tile.rows == 1 || tile.columns == 1 || ir_bytes(tile.element) < 2)
-    return "only tiles with rows and columns, of 16 bits or more an element, move through views";
+  if (tile.rows == 1 || tile.columns == 1 || !shape_has_panels(tile))
+    return "only tiles with rows and columns, and a multiple of 32 bytes a row, move through views";
   return tile.element == view_element(view) ? NULL : "the tile and the view differ in element type";
 }
 
@@ -99,10 +99,22 @@ static const char *check_update(Kernel *k, LLVMValueRef call) {
   return check_elementwise(k, call, shape_of(call), shape_of(call).element);
 }
 
-static const char *check_convert(Shape to, Shape from) {
+// Whether the call ends, from `first` on, with this many formats of 8-bit floats.
+static bool has_formats(LLVMValueRef call, unsigned first, unsigned count) {
+  if (LLVMGetNumArgOperands(call) != first + count) return false;
+  for (unsigned i = first; i < first + count; i++)
+    if (ir_constant_operand(call, i) == FP8_NONE || ir_constant_operand(call, i) >= FP8_END) return false;
+  return true;
+}
+
+static const char *check_convert(LLVMValueRef call) {
+  Shape to = shape_of(call), from = shape_of(LLVMGetOperand(call, 0));
+  bool to_bytes = has_width(to.element, 8);
+  if (!has_formats(call, 1, to_bytes)) return "it needs a format, 1 or 2, exactly if it gives i8";
   if (to.rows != from.rows || to.columns != from.columns) return "it must keep the shape";
-  bool narrows = LLVMGetTypeKind(from.element) == LLVMFloatTypeKind && type_is_factor(to.element);
-  return narrows ? NULL : "it rounds float to half or bfloat";
+  bool narrows =
+      LLVMGetTypeKind(from.element) == LLVMFloatTypeKind && (to_bytes || type_is_factor(to.element));
+  return narrows ? NULL : "it rounds float to half, bfloat or i8";
 }
 
 static const char *check_reduce(LLVMValueRef call) {
@@ -126,8 +138,13 @@ static const char *check_dot(LLVMValueRef dot) {
   if (LLVMTypeOf(dot) != LLVMTypeOf(LLVMGetOperand(dot, DOT_SUM)) ||
       LLVMGetTypeKind(sum.element) != LLVMFloatTypeKind)
     return "it takes and gives a tile of floats";
-  if (a.element != b.element || !type_is_factor(a.element))
-    return "its factors must both be half, or both bfloat";
+  bool of_bytes = has_width(a.element, 8);
+  if (a.element != b.element || !(of_bytes || type_is_factor(a.element)))
+    return "its factors must both be half, or both bfloat, or both i8";
+  if (!has_formats(dot, DOT_A_FORMAT, of_bytes ? 2 : 0))
+    return "it needs two formats, each 1 or 2, exactly if its factors are i8";
+  if (of_bytes && (ir_constant_operand(dot, DOT_A_TRANSPOSED) || !ir_constant_operand(dot, DOT_B_TRANSPOSED)))
+    return "the sum must run along the rows of both i8 factors";
   if (a.rows != sum.rows || b.columns != sum.columns || a.columns != b.rows || a.rows == 1)
     return "the shapes of its factors and its sum do not agree";
   if (sum.columns > MMA_MAX_COLUMNS) return "its sum has more than 256 columns";
@@ -135,6 +152,16 @@ static const char *check_dot(LLVMValueRef dot) {
   return in_registers && ir_constant_operand(dot, DOT_A_TRANSPOSED)
              ? "a factor in registers cannot be transposed"
              : NULL;
+}
+
+static const char *check_transpose(Kernel *k, LLVMValueRef call) {
+  LLVMValueRef load = LLVMGetOperand(call, 0);
+  Shape to = shape_of(call), from = shape_of(load);
+  if (!has_width(from.element, 8) || to.element != from.element || to.rows != from.columns ||
+      to.columns != from.rows)
+    return "it swaps the sides of a tile of i8";
+  bool by_tma = op_of(load) == OP_LOAD || op_of(load) == OP_MULTICAST;
+  return by_tma && ir_users(k, load).count == 1 ? NULL : "it takes a load that has no other use";
 }
 
 static const char *check_put(Kernel *k, LLVMValueRef put) {
@@ -204,7 +231,8 @@ static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
   case OP_SCATTER: return check_elementwise(k, call, shape_of(LLVMGetOperand(call, 1)), ir_void(k));
   case OP_SPLAT:
     return LLVMTypeOf(first) == shape_of(call).element ? NULL : "it must give its operand's type";
-  case OP_CONVERT: return check_convert(shape_of(call), shape_of(first));
+  case OP_CONVERT: return check_convert(call);
+  case OP_TRANSPOSE: return check_transpose(k, call);
   case OP_REDUCE: return check_reduce(call);
   case OP_DOT:
   case OP_DOT_START: return check_dot(call);

@@ -253,6 +253,8 @@ static void parse_forms(Parser *p) {
       parse_condition(p, &p->plan.requirements);
     else if (is(head, "read") || is(head, "write"))
       parse_access(p, is(head, "write"));
+    else if (is(head, "rounds"))
+      p->plan.rounding = type_named(p, read_word(&p->in));
     else if (is(head, "launch"))
       parse_launch(p);
     else

@@ -112,7 +112,8 @@ typedef struct Plan {
   LIST(PlanNode) nodes;
   PlanConditions requirements;
   LIST(PlanAccess) accesses;
-  LIST(PlanLaunch) launches; // by variant, then step
+  const ScalarType *rounding; // the coarsest 8-bit type that intermediate values are rounded to, or null
+  LIST(PlanLaunch) launches;  // by variant, then step
 } Plan;
 
 // The plan lives in the arena, and keeps no pointer into the text. Null after a failure.

@@ -1,5 +1,7 @@
 #include "runtime/plan/scalar.h"
 
+#include "runtime/tawa_fp8.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -8,7 +10,7 @@
 static const ScalarType types[] = {
     {"i1", 1, 0, false},    {"i8", 8, 0, false},    {"i16", 16, 0, false},  {"i32", 32, 0, false},
     {"i64", 64, 0, false},  {"f16", 16, 10, false}, {"bf16", 16, 7, false}, {"f32", 32, 23, false},
-    {"f64", 64, 52, false}, {"ptr", 64, 0, true},
+    {"f64", 64, 52, false}, {"ptr", 64, 0, true},   {"e4m3", 8, 3, false},  {"e5m2", 8, 2, false},
 };
 
 const ScalarType *scalar_type_named(const char *name) {
@@ -25,7 +27,11 @@ int64_t sign_extend(uint64_t value, unsigned bits) { return (int64_t)(value << (
 
 static int exponent_bias(const ScalarType *type) { return (1 << (type->bits - type->fraction_bits - 2)) - 1; }
 
+// It alone has numbers with the highest exponent, and no infinity.
+static bool is_e4m3(const ScalarType *type) { return type->fraction_bits == 3; }
+
 double scalar_real(const ScalarType *type, uint64_t bits) {
+  if (is_e4m3(type)) return tawa_e4m3_decode((uint8_t)bits);
   int bias = exponent_bias(type), exponent = (int)(zero_extend(bits, type->bits - 1) >> type->fraction_bits);
   uint64_t fraction = zero_extend(bits, type->fraction_bits);
   double sign = sign_extend(bits, type->bits) < 0 ? -1 : 1;
@@ -37,6 +43,7 @@ double scalar_real(const ScalarType *type, uint64_t bits) {
 double scalar_smallest_normal(const ScalarType *type) { return ldexp(1, 1 - exponent_bias(type)); }
 
 double scalar_largest(const ScalarType *type) {
+  if (is_e4m3(type)) return tawa_from_e4m3(tawa_to_e4m3(INFINITY));
   return ldexp(2 - ldexp(1, -(int)type->fraction_bits), exponent_bias(type));
 }
 

@@ -2,6 +2,7 @@
 // in flight until a warp waits for it, and whatever would tell the difference is reported: so one run covers
 // every moment at which the chip might have done the work.
 #include "runtime/sim/isa/isa.h"
+#include "runtime/sim/isa/short_sum.h"
 
 #include <stdio.h>
 
@@ -150,6 +151,29 @@ VECTORISED static void multiply(Warp *warp, const Instruction *in, Factor a, Fac
   for (unsigned row = 0; row < WARP_ROWS; row++) accumulate_row(warp, in, row, sums[row], keep);
 }
 
+// Where a sum of a warp's rows lies among its registers.
+static uint64_t *held_sum(Warp *warp, const Instruction *in, unsigned row, unsigned column) {
+  unsigned index = column / 8 * 4 + row / 8 * 2 + column % 2;
+  return &warp->rows[in->operands[0].elements.items[index]][row % 8 * 4 + column % 8 / 2];
+}
+
+static void multiply_short(Warp *warp, const Instruction *in, Factor a, Factor b) {
+  const Shape *shape = in->detail;
+  Lanes keep = true_lanes(warp, in->rows[3], in->operands[3].negated);
+  for (unsigned row = 0; row < WARP_ROWS; row++) {
+    float sums[MAX_COLUMNS], own[DEPTH_BYTES];
+    for (unsigned k = 0; k < DEPTH_BYTES; k++)
+      own[k] = shape->sign * a[k][warp->index % GROUP_WARPS * WARP_ROWS + row];
+    for (unsigned column = 0; column < shape->columns; column++)
+      sums[column] =
+          has_lane(keep, row % 8 * 4 + column % 8 / 2) ? as_float(*held_sum(warp, in, row, column)) : 0;
+    short_sum((ShortFactor){shape->a, own, 1}, (ShortFactor){shape->b, b[0], MAX_COLUMNS}, shape->columns,
+              sums);
+    for (unsigned column = 0; column < shape->columns; column++)
+      *held_sum(warp, in, row, column) = float_bits(sums[column]);
+  }
+}
+
 // Its operands must be ready for all four warps, and whoever waits for it learns what any of them knew.
 static void issue(Warp *group, const Instruction *in) {
   Cluster *cluster = group->cluster;
@@ -167,13 +191,15 @@ static void issue(Warp *group, const Instruction *in) {
     lend_registers(warp, in);
   }
   Factor a, b;
+  const Type *factor = ((const Shape *)in->detail)->a;
+  bool is_short = factor->bits == 8 && !type_is_integer(factor) && in->type->bits == 32;
   if (in->operands[1].kind == OPERAND_VECTOR)
     read_register_factor(group, in, a);
   else
     read_shared_factor(touch, 1, a);
   read_shared_factor(touch, 2, b);
   for (Warp *warp = group; warp < group + GROUP_WARPS; warp++) {
-    multiply(warp, in, a, b);
+    (is_short ? multiply_short : multiply)(warp, in, a, b);
     clock_join(cluster->arena, &warp->products.open.clock, open);
     warp->wgmma = NULL;
     warp->stage = STAGE_RELEASED;

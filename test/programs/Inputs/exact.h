@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <tawa.h>
 
 enum { UNWRITTEN = 123 };
 
@@ -25,29 +26,31 @@ static inline void *kept(size_t count, size_t size) {
 }
 
 // Adding zero makes -0 and +0 one value, since a sum's order decides between them.
-#define EXACT_TYPE(suffix, Type)                                                                             \
+#define EXACT_TYPE(suffix, Type, convert)                                                                    \
   static inline void *small_##suffix(size_t count) {                                                         \
     typeof(Type) *values = kept(count, sizeof *values);                                                      \
-    for (size_t i = 0; i < count; i++) values[i] = (Type)next_small();                                       \
+    for (size_t i = 0; i < count; i++) values[i] = convert(next_small());                                    \
     return values;                                                                                           \
   }                                                                                                          \
   static inline void *blank_##suffix(size_t count) {                                                         \
     typeof(Type) *values = kept(count, sizeof *values);                                                      \
-    for (size_t i = 0; i < count; i++) values[i] = UNWRITTEN;                                                \
+    for (size_t i = 0; i < count; i++) values[i] = convert(UNWRITTEN);                                       \
     return values;                                                                                           \
   }                                                                                                          \
   static inline void show_##suffix(const void *array, size_t count) {                                        \
     for (size_t i = 0; i < count; i++) {                                                                     \
-      float value = (float)((const Type *)array)[i] + 0.0F;                                                  \
+      float value = tawa_float(((const Type *)array)[i]) + 0.0F;                                             \
       if (!fwrite(&value, sizeof value, 1, stdout)) abort();                                                 \
     }                                                                                                        \
   }
 
-EXACT_TYPE(half, _Float16)
-EXACT_TYPE(bfloat, __bf16)
-EXACT_TYPE(float, float)
-EXACT_TYPE(double, double)
-EXACT_TYPE(byte, int8_t)
-EXACT_TYPE(int, int32_t)
+EXACT_TYPE(half, _Float16, (_Float16))
+EXACT_TYPE(bfloat, __bf16, (__bf16))
+EXACT_TYPE(float, float, (float))
+EXACT_TYPE(double, double, (double))
+EXACT_TYPE(byte, int8_t, (int8_t))
+EXACT_TYPE(int, int32_t, (int32_t))
+EXACT_TYPE(e4m3, tawa_e4m3, tawa_to_e4m3)
+EXACT_TYPE(e5m2, tawa_e5m2, tawa_to_e5m2)
 
 #endif

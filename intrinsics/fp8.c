@@ -1,0 +1,33 @@
+#include "intrinsics/fp8.h"
+
+#include "intrinsics/target.h"
+
+LLVMValueRef ptx_cvt_to_fp8(Kernel *k, Fp8 format, LLVMValueRef low, LLVMValueRef high) {
+  const char *name = arena_printf(k->arena, "llvm.nvvm.ff.to.%sx2.rn", fp8_name(format));
+  return LLVMBuildBitCast(k->builder, ir_intrinsic(k, name, NULL, VALUES(high, low)),
+                          LLVMVectorType(ir_int(k, 8), 2), "");
+}
+
+LLVMValueRef ptx_cvt_from_fp8(Kernel *k, Fp8 format, LLVMValueRef bits) {
+  const char *name = arena_printf(k->arena, "llvm.nvvm.%sx2.to.f16x2.rn", fp8_name(format));
+  LLVMValueRef halves =
+      ir_intrinsic(k, name, NULL, VALUES(LLVMBuildZExt(k->builder, bits, ir_int(k, 16), "")));
+  return LLVMBuildFPExt(k->builder, LLVMBuildExtractElement(k->builder, halves, ir_i32(k, 0), ""),
+                        LLVMFloatTypeInContext(k->context), "");
+}
+
+LLVMValueRef ptx_prmt(Kernel *k, LLVMValueRef low, LLVMValueRef high, LLVMValueRef selector) {
+  return ir_intrinsic(k, "llvm.nvvm.prmt", NULL, VALUES(low, high, selector));
+}
+
+LLVMValueRef ptx_shfl(Kernel *k, LLVMValueRef value, LLVMValueRef from) {
+  return ir_intrinsic(k, "llvm.nvvm.shfl.sync.idx.i32", NULL,
+                      VALUES(ir_i32(k, -1), value, from, ir_i32(k, WARP_THREADS - 1)));
+}
+
+void ptx_ldmatrix_transposed(Kernel *k, LLVMValueRef address, LLVMValueRef fragments[4]) {
+  LLVMValueRef all =
+      ir_intrinsic(k, "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.trans.b16", ir_pointer(k, SHARED_SPACE),
+                   VALUES(ir_pointer_at(k, address, SHARED_SPACE)));
+  for (unsigned i = 0; i < 4; i++) fragments[i] = LLVMBuildExtractValue(k->builder, all, i, "");
+}
