@@ -26,6 +26,7 @@ typedef struct Clauses {
   bool no_overlap;    // overlap(0)
   Switch pingpong;
   bool fast; // precision(fast)
+  unsigned written[3]; // no clause: the tile that the source's own loops step by, which is taken if it fits
 } Clauses;
 
 typedef struct Kernel {

@@ -14,4 +14,17 @@
 // The hint's bytes, from the top: this tag, whether it is a pipeline, the depth, the mma_depth.
 enum { LOOP_HINT_TAG = 0x7a };
 
+#ifndef __cplusplus
+#include <llvm-c/Core.h>
+#include <stdbool.h>
+
+typedef struct LoopPragma {
+  bool is_grid, is_pipeline;
+  unsigned depth, mma_depth;
+} LoopPragma;
+
+// From the branch that ends a loop's latch. All zero where the loop has none.
+LoopPragma loop_pragma(LLVMValueRef back_edge);
+#endif
+
 #endif

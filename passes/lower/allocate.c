@@ -88,6 +88,7 @@ static void allocate_registers(Kernel *k, unsigned consumers) {
   }
   // A producer that gathers holds its loads in registers, so it gets all that the consumers can spare.
   unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) ? MAP_REGISTERS : 0;
+  if (op_find(k, OP_REDUCE)) spare += MAP_REGISTERS / 2;
   unsigned wanted = op_find(k, OP_GATHER) ? needed + spare : limit, registers = entry_registers(consumers);
   while (registers < wanted && registers < limit &&
          (registers < needed ||

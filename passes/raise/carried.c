@@ -1,6 +1,7 @@
 // Values that are carried round a loop, in a phi or in one element of an array. Each element is a scalar
 // state of its own, so two that turn out to be the same element do no harm.
 #include "passes/raise/raiser.h"
+#include "plugin/loop_pragmas.h"
 
 enum { MAX_STATES = 32 };
 
@@ -124,6 +125,14 @@ static bool uses_state(Summary *s, Expr *step, Expr *key) {
   return find_state(&probe, key) >= 0;
 }
 
+// In a pipeline it stays a fold, so that the other states, which use it at each step, can share it.
+static bool is_running_extremum(const Summary *s, Expr *step) {
+  bool compares = step->kind == EXPR_CALL ||
+                  (step->kind == EXPR_SELECT && step->operands[SELECT_CONDITION]->kind == EXPR_COMPARE);
+  return compares &&
+         loop_pragma(LLVMGetBasicBlockTerminator(cfg_loop_latch(s->loop->scope.loop))).is_pipeline;
+}
+
 Expr *state_after(Summary *s, Expr *key, Expr *facts, Expr *guard, Expr *hi) {
   Raiser *r = s->r;
   Graph *g = r->g;
@@ -148,7 +157,7 @@ Expr *state_after(Summary *s, Expr *key, Expr *facts, Expr *guard, Expr *hi) {
     return expr_select(g, runs, in_last_iteration(s, last_step, hi), init);
   }
   Expr *result = NULL, *owner = expr_fresh_variable(g, NULL, NULL);
-  if (c.states.count == 1)
+  if (c.states.count == 1 && !is_running_extremum(s, step))
     result = recognise_reduction(r, (Recurrence){variable, facts, guard,
                                                  expr_carried(g, key->type, owner, 0, NULL, 0), init,
                                                  numbered_step(&c, step, variable, owner)});

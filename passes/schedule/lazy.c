@@ -171,12 +171,16 @@ static void let_lag(Kernel *k, Rescaling *r, Step *step, TileLoops *loops, TileL
     store->value = caught_up(r, loop, store->value, exact.result, lagging.result);
     store->guard = caught_up(r, loop, store->guard, exact.result, lagging.result);
   }
+  LIST_EACH (later, loops->all)
+    for (LoopState *state = later->states.items;
+         later != loop && state < later->states.items + later->states.count; state++) {
+      state->initial = caught_up(r, loop, state->initial, exact.result, lagging.result);
+      state->next = caught_up(r, loop, state->next, exact.result, lagging.result);
+    }
   LIST_PUSH(graph_arena(g), loop->states, lagging);
 }
 
-void rescale_lazily(Kernel *k, Graph *g, Step *step, TileLoops *loops) {
-  // Only stores use the last loop's results.
-  TileLoop *loop = loops->all.items[loops->all.count - 1];
+static void rescale_loop(Kernel *k, Graph *g, Step *step, TileLoops *loops, TileLoop *loop) {
   LIST_EACH (state, loop->states) {
     Rescaling r = {.g = g, .maximum = state.current, .stepped = state.next, .top = top_of(g, &state)};
     if (!r.top || state.current->count != 2 || !all_are_proportional(&r, loop)) continue;
@@ -184,4 +188,8 @@ void rescale_lazily(Kernel *k, Graph *g, Step *step, TileLoops *loops) {
     loops->lagging = state.next;
     return;
   }
+}
+
+void rescale_lazily(Kernel *k, Graph *g, Step *step, TileLoops *loops) {
+  LIST_EACH (loop, loops->all) rescale_loop(k, g, step, loops, loop);
 }

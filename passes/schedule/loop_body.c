@@ -87,11 +87,12 @@ static LLVMValueRef full_tile(Builder *b, Expr *e, Side column, Expr *fill) {
 
 // A guard `first + variable < limit` clips a dimension of its own: the one that `first + variable` runs
 // along.
-static Expr *along_clipped_dimension(Builder *b, Expr *load, Side *side) {
+// Gives `e`, which holds the load, in terms of that dimension's variable, and moves the side onto it.
+static Expr *along_clipped_dimension(Builder *b, Expr *e, Expr *load, Side *side) {
   Graph *g = b->p->g;
   Expr *variable = side->variable, *zero = index_constant(g, 0);
   if (load->kind != EXPR_LOAD || index_sub(g, variable->hi, variable->lo) != index_constant(g, side->length))
-    return load;
+    return e;
   ExprList conditions = expr_conjuncts(g, load->operands[LOAD_GUARD]);
   LIST_EACH (condition, conditions) {
     if (condition->kind != EXPR_POSITIVE ||
@@ -111,9 +112,9 @@ static Expr *along_clipped_dimension(Builder *b, Expr *load, Side *side) {
       continue;
     side->variable = expr_fresh_variable(g, zero, limit);
     side->first = ir_add(b->p->k, side->first, scalar_value(b->scope, first));
-    return expr_at(g, load, variable, index_sub(g, side->variable, first));
+    return expr_at(g, e, variable, index_sub(g, side->variable, first));
   }
-  return load;
+  return e;
 }
 
 static LLVMValueRef loaded_factor(Builder *b, Expr *factor, Side own, Side sum) {
@@ -122,7 +123,8 @@ static LLVMValueRef loaded_factor(Builder *b, Expr *factor, Side own, Side sum) 
   Expr *load = factor;
   if (b->p->tiling->factors_by_tma) {
     Side wide_own = own, wide_sum = sum;
-    Expr *wide = along_clipped_dimension(b, along_clipped_dimension(b, factor, &wide_own), &wide_sum);
+    Expr *wide = along_clipped_dimension(b, factor, factor, &wide_own);
+    wide = along_clipped_dimension(b, wide, wide, &wide_sum);
     Plane stored = storage_order(b->p->g, wide, (Plane){wide_own.variable, wide_sum.variable});
     if (window_of_load(b->p->g, wide, stored, &(Window){0})) load = wide, own = wide_own, sum = wide_sum;
   }
@@ -145,6 +147,8 @@ static LLVMValueRef register_factor(Builder *b, Expr *product, Expr *factor) {
 }
 
 static LLVMValueRef add_long_product(Builder *b, Expr *product, Side column, LLVMValueRef total) {
+  FactorList pairs = product_factors(b->p->g, product, plane_of(b, column));
+  if (pairs.count == 1) product = along_clipped_dimension(b, product, pairs.items[0].b, &column);
   Tiling tiling = *b->p->tiling;
   tiling.plane = plane_of(b, column);
   Program inner = *b->p;

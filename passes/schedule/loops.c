@@ -146,17 +146,17 @@ static Expr *outermost_bound(const Opener *o, Expr *bound, bool highest) {
   return wider ? wider : bound;
 }
 
-// The last loop, if the fold can join it, else a new one.
+// A loop over the fold's range that comes after all whose results the fold uses, or else a new one.
 static TileLoop *loop_for(Opener *o, Expr *fold) {
   Expr *lo = fold->operands[LOOP_LO], *hi = fold->operands[LOOP_HI];
-  TileLoop *loop = o->loops.all.count ? o->loops.all.items[o->loops.all.count - 1] : NULL;
-  if (loop && loop->lo == lo && loop->hi == hi) {
-    ExprList used = expr_collect(o->g, fold, EXPR_CARRIED);
-    bool waits = false;
+  ExprList used = expr_collect(o->g, fold, EXPR_CARRIED);
+  bool waits = false;
+  for (unsigned i = o->loops.all.count; i-- && !waits;) {
+    TileLoop *loop = o->loops.all.items[i];
     LIST_EACH (state, loop->states) waits = waits || exprs_contain(used, state.result);
-    if (!waits) return loop;
+    if (!waits && loop->lo == lo && loop->hi == hi) return loop;
   }
-  loop = ARENA_NEW(graph_arena(o->g), TileLoop, 1);
+  TileLoop *loop = ARENA_NEW(graph_arena(o->g), TileLoop, 1);
   *loop = (TileLoop){
       expr_fresh_variable(o->g, outermost_bound(o, lo, false), outermost_bound(o, hi, true)), lo, hi, {0}};
   LIST_PUSH(graph_arena(o->g), o->loops.all, loop);

@@ -30,8 +30,7 @@ typedef struct TileLoops {
 
 // Takes the loops out of the step's stores, for tiles of this many rows and chunks of this length.
 TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk);
-// Lets a running maximum lag, where the other states are sums scaled by its exponential. There must be a
-// loop.
+// Lets a running maximum lag, where the other states are sums scaled by its exponential.
 void rescale_lazily(Kernel *k, Graph *g, Step *step, TileLoops *loops);
 
 #endif

@@ -169,6 +169,12 @@ static void bind_products(const Program *p, Scope *scope, ExprList found) {
 static void bind_side_loops(const Program *p, Scope *scope, Expr *e, Map *seen) {
   if (!e->bound.count || scope_find(scope, e) || map_get(seen, e)) return;
   map_put(p->k->arena, seen, e, e);
+  if (expr_is_op(e, LLVMFPTrunc) && product_factors(p->g, e->operands[0], p->tiling->plane).count &&
+      type_is_factor(e->type)) {
+    // ptxas would move a lone rounding of a sum into the loop, and then serialise the products.
+    scope_bind(scope, e, whole_tile(p, scope, e));
+    return;
+  }
   if (e->kind != EXPR_REDUCE && e->kind != EXPR_RESULT) {
     for (unsigned i = 0; i < e->count; i++) bind_side_loops(p, scope, e->operands[i], seen);
     return;
@@ -221,17 +227,35 @@ static bool is_read_by_another(const Program *p, unsigned index) {
   return false;
 }
 
+// A store that only the first column makes needs no more than that of a tile.
+static Program narrowed_for(const Program *p, const Store *store) {
+  Program narrow = *p;
+  Expr *column = p->extent.columns.variable;
+  if (exprs_contain(expr_conjuncts(p->g, store->guard), index_at_most(p->g, column, column->lo)) &&
+      !store->value->bound.count && !expr_depends_on(store->value, column) && !store->guard->reads_memory &&
+      !store->offset->reads_memory) {
+    narrow.extent.columns.length = 1;
+    narrow.extent.columns.last = ir_i32(p->k, 0);
+  }
+  return narrow;
+}
+
 // One at a time, to spare registers, but those go last that replace what another reads.
 static void build_stores(const Program *p, Scope *scope) {
   const Step *step = &p->tiling->step;
-  for (unsigned i = 0; i < step->stores.count; i++)
-    if (!is_read_by_another(p, i))
-      store_tile(scope, compute_store(p, scope, &step->stores.items[i]), &step->stores.items[i], p->extent);
   Scope **computed = ARENA_NEW(p->k->arena, Scope *, step->stores.count);
-  for (unsigned i = 0; i < step->stores.count; i++)
-    if (is_read_by_another(p, i)) computed[i] = compute_store(p, scope, &step->stores.items[i]);
-  for (unsigned i = 0; i < step->stores.count; i++)
-    if (computed[i]) store_tile(scope, computed[i], &step->stores.items[i], p->extent);
+  for (unsigned late = 0; late < 2; late++)
+    for (unsigned i = 0; i < step->stores.count; i++) {
+      if (is_read_by_another(p, i) != late) continue;
+      Program own = narrowed_for(p, &step->stores.items[i]);
+      Scope *values = compute_store(&own, scope, &step->stores.items[i]);
+      if (late)
+        computed[i] = values;
+      else
+        store_tile(scope, values, &step->stores.items[i], own.extent);
+    }
+  LIST_EACH (store, step->stores)
+    if (computed[at_store]) store_tile(scope, computed[at_store], &store, narrowed_for(p, &store).extent);
 }
 
 void build_tile_program(Scope *scope, const Tiling *tiling) {

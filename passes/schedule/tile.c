@@ -5,6 +5,7 @@
 #include "passes/plan/plan.h"
 #include "passes/raise/raise.h"
 #include "passes/schedule/tiling.h"
+#include "passes/schedule/written.h"
 #include "passes/tile/ops.h"
 #include "plugin/shims/function.h"
 
@@ -16,9 +17,22 @@ static bool same_variables(ExprList a, ExprList b) {
   return a.count == b.count && (!a.count || !memcmp(a.items, b.items, a.count * sizeof *a.items));
 }
 
+// A value for each row, such as a log-sum-exp, is stored with the row's first element, to share its folds.
+static void widen_to_share(Graph *g, Store *store, const Store *wider) {
+  ExprList leading = wider->variables;
+  if (!leading.count-- || !same_variables(store->variables, leading) ||
+      !expr_collect(g, store->value, EXPR_FOLD).count)
+    return;
+  Expr *last = wider->variables.items[leading.count];
+  if (!expr_is_true(index_less(g, last->lo, last->hi))) return;
+  store->variables = wider->variables;
+  store->guard = expr_and(g, store->guard, index_at_most(g, last, last->lo));
+}
+
 static Steps group_stores(Kernel *k, const Formula *formula) {
   Steps steps = {0};
   LIST_EACH (store, formula->stores) {
+    LIST_EACH (wider, formula->stores) widen_to_share(formula->graph, &store, &wider);
     unsigned i = 0;
     while (i < steps.count && !same_variables(steps.items[i].variables, store.variables)) i++;
     if (i == steps.count) LIST_PUSH(k->arena, steps, (Step){.variables = store.variables});
@@ -117,6 +131,7 @@ bool tile(Kernel *k) {
   if (!formula) return false;
   LIST_EACH (store, formula->stores)
     if (refuse_carried_arrays(k, formula->graph, &store)) return false;
+  adopt_loop_pragmas(k);
   plan_describe(k, formula);
   if (k->failed) return false;
 

@@ -203,6 +203,12 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
     tiling->sum_length = asked->tile_k;
     return !tiling->staged.count || fits(k, tiling, demand, depth);
   }
+  if (asked->written[0]) {
+    tiling->rows = asked->written[0];
+    tiling->columns = asked->written[1];
+    tiling->sum_length = asked->written[2];
+    if (fits(k, tiling, demand, depth)) return true;
+  }
   tiling->rows =
       asked->consumers ? asked->consumers * MMA_ROWS : fit_side(g, tiling->plane.row, 2 * MMA_ROWS, MMA_ROWS);
   tiling->sum_length = choose_sum_length(demand);

@@ -54,6 +54,17 @@ static void long_calls(int M, int N, int K, const _Float16 A[M][K], const _Float
     }
 }
 
+// The sum is rounded before anything else is done to it.
+// CHECK: variant 0: {{.*}} A,B loaded by TMA
+#pragma tawa kernel tile(64, 64, 64)
+static void in_halves(int M, int N, int K, const _Float16 A[M][K], const _Float16 B[N][K], _Float16 C[M][N]) {
+  for (int i = 0; i < M; i++)
+    for (int j = 0; j < N; j++) {
+      _Float16 rounded = (_Float16)dot(K, A[i], B[j]);
+      C[i][j] = (_Float16)(fmaxf(rounded, 0) / 2);
+    }
+}
+
 int main(void) {
   static const int sizes[][3] = {{200, 264, 72}, {131, 77, 72}, {70, 40, 35}};
   for (int s = 0; s < 3; s++) {
@@ -70,5 +81,7 @@ int main(void) {
     distances(M, N, K, A, B, D);
     long_calls(M, N, K, A, B, small_half(all), C);
     show_float(D, all), show_half(C, all);
+    in_halves(M, N, K, A, B, C);
+    show_half(C, all);
   }
 }

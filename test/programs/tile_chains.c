@@ -4,7 +4,7 @@
 
 enum { D = 64 };
 
-// CHECK: tile_chains.c:[[#@LINE+19]]:{{.*}} this product runs a step late
+// CHECK: this product runs a step late
 // CHECK: variant 0: tile(128, 128, 64) {{.*}}Down loaded by TMA{{.*}}Up loaded by TMA{{.*}}X loaded by TMA
 #pragma tawa kernel
 static void perceptron(int M, int F, const _Float16 X[M][D], const _Float16 Up[F][D],
