@@ -115,17 +115,19 @@ void transpose_by_warps(Kernel *k, Shape from, LLVMValueRef source, LLVMValueRef
   Turn turn = plan_turn(k, interleaved);
   Loop strips = ir_loop(k, ir_times(k, ir_plus(k, ptx_warp(k), -1), PIECE_COLUMNS), ir_i32(k, from.columns),
                         ir_i32(k, ((int64_t)loader_count(k) * GROUP_WARPS - 1) * PIECE_COLUMNS), "strip");
-  LLVMValueRef target_row = ir_add(k, strips.index, turn.target_row), loaded[PIECES_IN_FLIGHT][4];
+  // Further pieces lie at fixed distances, but for the swizzle of the target's columns.
+  source = element_address(k, from, source, turn.source_row, strips.index);
+  target = element_address(k, to, target, ir_add(k, strips.index, turn.target_row), turn.target_column);
   for (unsigned top = 0; top < from.rows; top += PIECES_IN_FLIGHT * PIECE_ROWS) {
+    LLVMValueRef loaded[PIECES_IN_FLIGHT][4];
     unsigned count = 0;
     for (unsigned row = top; count < PIECES_IN_FLIGHT && row < from.rows; row += PIECE_ROWS)
-      ptx_ldmatrix_transposed(
-          k, element_address(k, from, source, ir_plus(k, turn.source_row, row), strips.index),
-          loaded[count++]);
-    for (unsigned i = 0; i < count; i++)
-      store_turned(
-          k, turn, loaded[i],
-          element_address(k, to, target, target_row, ir_plus(k, turn.target_column, top + i * PIECE_ROWS)));
+      ptx_ldmatrix_transposed(k, ir_plus(k, source, (int64_t)row * panel_row_bytes(from)), loaded[count++]);
+    for (unsigned i = 0, column = top; i < count; i++, column += PIECE_ROWS) {
+      LLVMValueRef in_panel = LLVMBuildXor(k->builder, target, ir_i32(k, column % panel_columns(to)), "");
+      store_turned(k, turn, loaded[i],
+                   ir_plus(k, in_panel, (int64_t)column / panel_columns(to) * panel_bytes(to)));
+    }
   }
   ir_end_loop(k, &strips, NULL);
 }
