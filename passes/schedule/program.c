@@ -75,15 +75,26 @@ static LLVMValueRef splat(const Program *p, Expr *constant) {
   return op_build(p->k, OP_SPLAT, tile_type(p->k, KIND_TILE, shape), VALUES(constant->value));
 }
 
-static LLVMValueRef multiply_scaled(const Program *p, Scope *scope, Factors pair, Side sum,
-                                    LLVMValueRef total) {
-  Scope *step = prepare_scale(scope, &pair.scale, p->extent, sum);
-  Expr *so_far = expr_carried(p->g, pair.scale->type, sum.variable, 0, NULL, 0);
-  Expr *product = expr_carried(p->g, pair.scale->type, sum.variable, 1, NULL, 0);
-  scope_bind(step, so_far, total);
-  scope_bind(step, product, multiply(p, scope, pair, sum, splat(p, expr_zero(p->g, product->type))));
-  return build_map(
-      step, expr_binary(p->g, LLVMFAdd, so_far, expr_binary(p->g, LLVMFMul, product, pair.scale)), p->extent);
+// From each block scale of the products to its Scale.
+static Map open_scales(const Program *p, Scope *scope, ExprList products, ExprList *all) {
+  Map scales = {0};
+  LIST_EACH (product, products) {
+    FactorList pairs = product_factors(p->g, product, p->tiling->plane);
+    LIST_EACH (pair, pairs) {
+      if (!pair.scale || map_get(&scales, pair.scale)) continue;
+      map_put(p->k->arena, &scales, pair.scale,
+              open_scale(scope, pair.scale, p->extent, product->operands[LOOP_VARIABLE]));
+      LIST_PUSH(p->k->arena, *all, pair.scale);
+    }
+  }
+  return scales;
+}
+
+static LLVMValueRef add_pair(const Program *p, Scope *scope, Factors pair, Side sum, const Map *scales,
+                             LLVMValueRef total) {
+  if (!pair.scale) return multiply(p, scope, pair, sum, total);
+  LLVMValueRef product = multiply(p, scope, pair, sum, splat(p, expr_zero(p->g, pair.scale->type)));
+  return add_scaled(map_get(scales, pair.scale), total, product);
 }
 
 static Loop loop_over(Scope *scope, Expr *variable, unsigned step, const char *name) {
@@ -98,9 +109,13 @@ void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRe
   if (p->tiling->factors_by_tma && launch_can_compute(variable->lo) && launch_can_compute(variable->hi))
     op_require(p->k, ir_less(p->k, scalar_value(scope, variable->lo), scalar_value(scope, variable->hi)),
                "the sum is not empty");
+  ExprList scaled = {0};
+  Map scales = open_scales(p, scope, products, &scaled);
   Loop loop = loop_over(scope, variable, p->tiling->sum_length, "sum");
   Scope body = scope_within(scope);
   Side sum = side_from(&body, variable, p->tiling->sum_length, loop.index);
+  Values carried = {0};
+  LIST_EACH (scale, scaled) step_scale(map_get(&scales, scale), &loop, &carried);
   LIST_EACH (product, products) {
     FactorList pairs = product_factors(p->g, product, p->tiling->plane);
     LIST_EACH (pair, pairs) {
@@ -112,9 +127,11 @@ void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRe
     FactorList pairs = product_factors(p->g, products.items[i], p->tiling->plane);
     locate_at(p->k, products.items[i]->source);
     sums[i] = ir_carry(p->k, &loop, sums[i]);
-    LIST_EACH (pair, pairs) sums[i] = (pair.scale ? multiply_scaled : multiply)(p, &body, pair, sum, sums[i]);
+    LIST_EACH (pair, pairs) sums[i] = add_pair(p, &body, pair, sum, &scales, sums[i]);
+    LIST_PUSH(p->k->arena, carried, sums[i]);
   }
-  ir_end_loop(p->k, &loop, sums);
+  ir_end_loop(p->k, &loop, carried.items);
+  for (unsigned i = 0; i < products.count; i++) sums[i] = carried.items[carried.count - products.count + i];
 }
 
 static void bind_products(const Program *p, Scope *scope, ExprList found);

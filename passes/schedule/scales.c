@@ -110,35 +110,84 @@ static Expr *fix_if_constant(Scope *scope, Expr *scale, Side side) {
   return expr_at(scope->graph, scale, side.variable, first);
 }
 
-// The factors of a scale, multiplied together by whether they change along a tile's rows and columns.
-typedef struct Parts {
-  Expr *by[2][2];
-} Parts;
-
-static void sort_factors(Scope *scope, Expr *e, Extent extent, Parts *parts, unsigned effort) {
+static void sort_factors(Scale *scale, Expr *e, unsigned effort) {
+  Extent extent = scale->extent;
   if (effort && expr_is_op(e, LLVMFMul)) {
-    for (unsigned i = 0; i < 2; i++) sort_factors(scope, e->operands[i], extent, parts, effort - 1);
+    for (unsigned i = 0; i < 2; i++) sort_factors(scale, e->operands[i], effort - 1);
     return;
   }
-  e = fix_if_constant(scope, fix_if_constant(scope, e, extent.rows), extent.columns);
-  bool by_column = expr_depends_on(e, extent.columns.variable);
+  e = fix_if_constant(scale->scope, fix_if_constant(scale->scope, e, extent.rows), extent.columns);
   // What is the same all over joins the rows' part, of which a thread holds the least.
-  Expr **part = &parts->by[!by_column || expr_depends_on(e, extent.rows.variable)][by_column];
-  *part = *part ? expr_binary(scope->graph, LLVMFMul, *part, e) : e;
+  ScalePart part = SCALE_OF_ROWS;
+  if (expr_depends_on(e, extent.columns.variable))
+    part = expr_depends_on(e, extent.rows.variable) ? SCALE_OF_ELEMENTS : SCALE_OF_COLUMNS;
+  scale->parts[part] =
+      scale->parts[part] ? expr_binary(scale->scope->graph, LLVMFMul, scale->parts[part], e) : e;
 }
 
-Scope *prepare_scale(Scope *scope, Expr **scale, Extent extent, Side sum) {
-  Scope *step = ARENA_NEW(scope->k->arena, Scope, 1);
-  *step = scope_within(scope);
-  Parts parts = {0};
-  sort_factors(step, fix_if_constant(step, *scale, sum), extent, &parts, MOST_SCALE_DEPTH);
-  Expr *of_rows = parts.by[true][false], *of_columns = parts.by[false][true];
+static Extent extent_of(const Scale *scale, ScalePart part) {
   Side none = {.length = 1};
-  if (of_rows) scope_bind(step, of_rows, build_map(step, of_rows, (Extent){extent.rows, none}));
-  if (of_columns) scope_bind(step, of_columns, build_map(step, of_columns, (Extent){none, extent.columns}));
-  Expr *factors[] = {of_rows, of_columns, parts.by[true][true]};
-  *scale = NULL;
-  for (unsigned i = 0; i < COUNT_OF(factors); i++)
-    if (factors[i]) *scale = *scale ? expr_binary(step->graph, LLVMFMul, *scale, factors[i]) : factors[i];
-  return step;
+  return part == SCALE_OF_ROWS ? (Extent){scale->extent.rows, none} : (Extent){none, scale->extent.columns};
+}
+
+// The values of the scale's loads at one term of the sum, where `guard` holds.
+static Values load_at(const Scale *scale, LLVMValueRef term, Expr *guard) {
+  Scope scope = scope_within(scale->scope);
+  scope_bind(&scope, scale->term, term);
+  Values values = {0};
+  LIST_EACH (load, scale->loads) {
+    Expr *e = expr_guard_loads(scope.graph, load, guard);
+    LIST_PUSH(scope.k->arena, values,
+              scope_can_compute(&scope, e) ? scalar_value(&scope, e)
+                                           : build_map(&scope, e, extent_of(scale, SCALE_OF_ROWS)));
+  }
+  return values;
+}
+
+Scale *open_scale(Scope *scope, Expr *e, Extent extent, Expr *variable) {
+  Graph *g = scope->graph;
+  Arena *arena = scope->k->arena;
+  Scale *scale = ARENA_NEW(arena, Scale, 1);
+  *scale =
+      (Scale){ARENA_NEW(arena, Scope, 1), extent, .term = expr_fresh_variable(g, variable->lo, variable->hi)};
+  *scale->scope = scope_within(scope);
+  sort_factors(scale, expr_at(g, e, variable, scale->term), MOST_SCALE_DEPTH);
+  if (scale->parts[SCALE_OF_ROWS]) scale->loads = expr_own_loads(g, scale->parts[SCALE_OF_ROWS]);
+  scale->first = load_at(scale, scalar_value(scope, variable->lo), index_less(g, variable->lo, variable->hi));
+  return scale;
+}
+
+void step_scale(Scale *scale, Loop *loop, Values *carried) {
+  Kernel *k = scale->scope->k;
+  LLVMValueRef ahead = ir_min(k, ir_add(k, loop->index, loop->step), ir_plus(k, loop->end, -1));
+  Values next = load_at(scale, ahead, expr_bool(scale->scope->graph, true));
+  scope_bind(scale->scope, scale->term, loop->index);
+  for (unsigned i = 0; i < next.count; i++) {
+    scope_bind(scale->scope, scale->loads.items[i], ir_carry(k, loop, scale->first.items[i]));
+    LIST_PUSH(k->arena, *carried, next.items[i]);
+  }
+  // A thread has too many columns to hold two steps' worth.
+  Expr *of_columns = scale->parts[SCALE_OF_COLUMNS];
+  if (of_columns)
+    scope_bind(scale->scope, of_columns,
+               build_map(scale->scope, of_columns, extent_of(scale, SCALE_OF_COLUMNS)));
+}
+
+LLVMValueRef add_scaled(const Scale *scale, LLVMValueRef total, LLVMValueRef product) {
+  Scope *scope = scale->scope;
+  Graph *g = scope->graph;
+  Expr *tiles[2], *sides[] = {scale->extent.rows.variable, scale->extent.columns.variable};
+  Expr *step = expr_fresh_variable(g, index_constant(g, 0), index_constant(g, 2));
+  for (unsigned i = 0; i < 2; i++) {
+    tiles[i] = expr_carried(g, shape_of(total).element, step, i, sides, 2);
+    scope_bind(scope, tiles[i], i ? product : total);
+  }
+  for (ScalePart part = SCALE_OF_ROWS; part < SCALE_PARTS; part++) {
+    Expr *e = scale->parts[part];
+    if (!e) continue;
+    if (part != SCALE_OF_ELEMENTS && !scope_find(scope, e))
+      scope_bind(scope, e, build_map(scope, e, extent_of(scale, part)));
+    tiles[1] = expr_binary(g, LLVMFMul, tiles[1], e);
+  }
+  return build_map(scope, expr_binary(g, LLVMFAdd, tiles[0], tiles[1]), scale->extent);
 }

@@ -17,8 +17,23 @@ bool is_block_scale(Graph *g, Expr *e, Expr *variable);
 // A sum over blocks of a scale times the sum within a block, as one sum with a block scale. Else null.
 Expr *join_scaled_blocks(Graph *g, Expr *e);
 
-// Loads what it can of the scale of the step that `sum` spans, so that the loads run under the step's
-// product. Returns the scope in which to compute with `*scale`, which it may rewrite.
-Scope *prepare_scale(Scope *scope, Expr **scale, Extent extent, Side sum);
+typedef enum ScalePart { SCALE_OF_ROWS, SCALE_OF_COLUMNS, SCALE_OF_ELEMENTS, SCALE_PARTS } ScalePart;
+
+// A scale is the product of those of its parts that are not null.
+typedef struct Scale {
+  Scope *scope;
+  Extent extent;
+  Expr *parts[SCALE_PARTS];
+  Expr *term;     // stands for the sum's variable
+  ExprList loads; // of the rows' part, which are made a step ahead so that no product waits for them
+  Values first;   // their values in the first step
+} Scale;
+
+// Before the loop over `variable`.
+Scale *open_scale(Scope *scope, Expr *e, Extent extent, Expr *variable);
+// In the loop. Appends the next values of all that it gives the loop to carry.
+void step_scale(Scale *scale, Loop *loop, Values *carried);
+// Builds total + product * scale.
+LLVMValueRef add_scaled(const Scale *scale, LLVMValueRef total, LLVMValueRef product);
 
 #endif

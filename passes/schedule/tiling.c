@@ -182,14 +182,19 @@ static bool check_sum_length(Kernel *k, const Demand *demand) {
   return !k->failed;
 }
 
-// Partial sums leave room for three quarters of the widest tile. But it is best to stay within one block of
-// the scales, if they have wide ones.
-static unsigned widest_tile(const Kernel *k, const Demand *demand) {
-  if (demand->column_run >= MMA_ROWS) return MMA_MAX_COLUMNS;
-  return has_partial_sums(k, demand) ? MMA_MAX_COLUMNS / 4 * 3 : MMA_MAX_COLUMNS;
+static bool suits_sums(const Kernel *k, const Demand *demand, unsigned length) {
+  return length % sum_unit(demand) == 0 && demand->sum_run % length == 0 &&
+         (length <= FP8_LONGEST_SUM || !demand->has_fp8 || k->clauses.fast);
 }
 
-static unsigned power_of_two_below(unsigned number) { return 1U << (31 - __builtin_clz(number - 1)); }
+// With partial sums, two consumers have registers for only a narrow tile. A third makes it taller, and keeps
+// the tensor cores busy while the others add.
+static bool fits_three_consumers(Kernel *k, Graph *g, Tiling *tiling, const Demand *demand, unsigned depth) {
+  if (k->clauses.consumers || !has_partial_sums(k, demand)) return false;
+  tiling->rows = fit_side(g, tiling->plane.row, 3 * MMA_ROWS, MMA_ROWS);
+  tiling->columns = fit_side(g, tiling->plane.column, MMA_MAX_COLUMNS / 2, SIDE_UNIT);
+  return fits(k, tiling, demand, depth);
+}
 
 // The widest tile that leaves room for a ring this deep.
 static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *demand, unsigned depth,
@@ -203,16 +208,17 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
     tiling->sum_length = asked->tile_k;
     return !tiling->staged.count || fits(k, tiling, demand, depth);
   }
-  if (asked->written[0]) {
+  if (asked->written[0] && suits_sums(k, demand, asked->written[2])) {
     tiling->rows = asked->written[0];
     tiling->columns = asked->written[1];
     tiling->sum_length = asked->written[2];
     if (fits(k, tiling, demand, depth)) return true;
   }
+  tiling->sum_length = choose_sum_length(demand);
+  if (fits_three_consumers(k, g, tiling, demand, depth)) return true;
   tiling->rows =
       asked->consumers ? asked->consumers * MMA_ROWS : fit_side(g, tiling->plane.row, 2 * MMA_ROWS, MMA_ROWS);
-  tiling->sum_length = choose_sum_length(demand);
-  for (unsigned most = widest_tile(k, demand); most >= narrowest; most = power_of_two_below(most)) {
+  for (unsigned most = MMA_MAX_COLUMNS; most >= narrowest; most /= 2) {
     tiling->columns = fit_side(g, tiling->plane.column, most, SIDE_UNIT);
     if (fits(k, tiling, demand, depth)) return true;
   }

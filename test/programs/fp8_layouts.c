@@ -15,12 +15,12 @@
       }                                                                                                      \
   }
 
-// CHECK: tile(128, 192, 128) consumers(2) cluster(2) persistent(1); A,B loaded by TMA
+// CHECK: tile(192, 128, 128) consumers(3) cluster(2) persistent(1); A,B loaded by TMA
 // CHECK: A,B loaded by threads
 PRODUCT(nt, , tawa_e4m3, tawa_e4m3, _Float16, (i * K) + k, (j * K) + k, (_Float16))
 // CHECK: tile(128, 256, 128) consumers(2) cluster(2) persistent(1); A,B loaded by TMA
 PRODUCT(fast, precision(fast), tawa_e4m3, tawa_e5m2, tawa_e4m3, (i * K) + k, (j * K) + k, tawa_to_e4m3)
-// CHECK: tile(128, 192, 128) consumers(2) cluster(2) persistent(1); A,B loaded by TMA into a ring of 3 x 64
+// CHECK: tile(192, 128, 128) consumers(3) cluster(2) persistent(1); A,B loaded by TMA into a ring of 3 x 56
 PRODUCT(nn, , tawa_e5m2, tawa_e4m3, tawa_e5m2, (i * K) + k, (k * N) + j, tawa_to_e5m2)
 // CHECK: tile(192, 96, 96) consumers(3) cluster(2) persistent(1); A,B loaded by TMA
 PRODUCT(tn, tile(192, 96, 96), tawa_e5m2, tawa_e5m2, float, (k * M) + i, (k * N) + j, (float))

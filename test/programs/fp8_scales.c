@@ -10,7 +10,7 @@
                                           const float a[M][(K + 127) / 128],                                 \
                                           const float b[N][(K + 127) / 128], float C[M][N])
 
-// CHECK: variant 0: tile(128, 192, 128) {{.*}} A,B loaded by TMA
+// CHECK: variant 0: tile(192, 128, 128) {{.*}} A,B loaded by TMA
 KERNEL(by_row, tawa_e4m3) {
   ELEMENTS {
     float sum = 0;
@@ -19,7 +19,7 @@ KERNEL(by_row, tawa_e4m3) {
   }
 }
 
-// CHECK: variant 0: tile(128, 128, 128) {{.*}} A,B loaded by TMA
+// CHECK: variant 0: tile(192, 128, 128) {{.*}} A,B loaded by TMA
 KERNEL(in_one_loop, tawa_e4m3) {
   ELEMENTS {
     float sum = 0;
@@ -29,7 +29,7 @@ KERNEL(in_one_loop, tawa_e4m3) {
   }
 }
 
-// CHECK: variant 0: tile(128, 128, 128) {{.*}} A,B loaded by TMA
+// CHECK: variant 0: tile(192, 128, 128) {{.*}} A,B loaded by TMA
 KERNEL(nested, tawa_e4m3) {
   ELEMENTS {
     float sum = 0;
