@@ -108,8 +108,8 @@ void ptx_comment(Kernel *k, const char *text) {
   ptx_inline(k, comment, "", ir_void(k), NULL, 0);
 }
 
-void ptx_trap_unless(Kernel *k, LLVMValueRef holds) {
-  Branch fails = ir_if(k, LLVMBuildNot(k->builder, holds, ""));
-  ir_intrinsic(k, "llvm.trap", NULL, NULL, 0);
-  ir_end_if(k, fails);
+// A store to address zero, since with a `trap` ptxas ignores the registers that setmaxnreg acquires.
+void ptx_fault_unless(Kernel *k, LLVMValueRef holds) {
+  ptx_inline(k, "{ .reg .u64 null; mov.u64 null, 0; @!$0 st.global.u64 [null], null; }", "b", ir_void(k),
+             VALUES(holds));
 }

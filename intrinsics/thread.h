@@ -38,6 +38,6 @@ LLVMValueRef ptx_inline(Kernel *k, const char *text, const char *constraints, LL
 void ptx_comment(Kernel *k, const char *text);
 
 // Ends the whole launch with an error, where the i1 is false.
-void ptx_trap_unless(Kernel *k, LLVMValueRef holds);
+void ptx_fault_unless(Kernel *k, LLVMValueRef holds);
 
 #endif

@@ -71,6 +71,13 @@ static void allocate_shared_memory(Kernel *k, Values arefs, unsigned consumers) 
   ir_set_number_attribute(k, k->function, SHARED_BYTES_ATTRIBUTE, offset);
 }
 
+static bool stores_have_margins(Kernel *k) {
+  Values stores = ops_in(k, OP_STORE);
+  LIST_EACH (store, stores)
+    if (LLVMGetNumArgOperands(store) > 2 + view_rank(LLVMGetOperand(store, 0))) return true;
+  return false;
+}
+
 static void allocate_registers(Kernel *k, unsigned consumers) {
   unsigned needed = peak_tile_registers(k) + SCALAR_REGISTERS, limit = consumer_register_limit(consumers);
   if (needed > limit) {
@@ -87,7 +94,7 @@ static void allocate_registers(Kernel *k, unsigned consumers) {
     return;
   }
   // A producer that gathers holds its loads in registers, so it gets all that the consumers can spare.
-  unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) ? MAP_REGISTERS : 0;
+  unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) || stores_have_margins(k) ? MAP_REGISTERS : 0;
   if (op_find(k, OP_REDUCE)) spare += MAP_REGISTERS / 2;
   unsigned wanted = op_find(k, OP_GATHER) ? needed + spare : limit, registers = entry_registers(consumers);
   while (registers < wanted && registers < limit &&

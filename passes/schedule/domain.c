@@ -1,121 +1,12 @@
 #include "passes/schedule/domain.h"
 
-static Step rewrite_step(Graph *g, const Step *step, RewriteRule *rule, void *context) {
-  Step result = {.variables = step->variables};
-  LIST_EACH (store, step->stores) {
-    store.guard = expr_rewrite(g, store.guard, rule, context);
-    store.offset = expr_rewrite(g, store.offset, rule, context);
-    store.value = expr_rewrite(g, store.value, rule, context);
-    LIST_PUSH(graph_arena(g), result.stores, store);
-  }
-  return result;
-}
-
-typedef struct Renaming {
-  Graph *g;
-  ExprList from, to;
-} Renaming;
-
-static void add_name(Renaming *r, Expr *from, Expr *to) {
-  LIST_PUSH(graph_arena(r->g), r->from, from);
-  LIST_PUSH(graph_arena(r->g), r->to, to);
-}
-
-static Expr *renamed(void *context, Expr *e) {
-  const Renaming *r = context;
-  return expr_substitute(r->g, e, r->from.items, r->to.items, r->from.count);
-}
+#include "passes/schedule/renaming.h"
 
 static Expr *with_range(Graph *g, Expr *variable, Range range) {
   return expr_variable(g, variable->role, variable->number, range.lo, range.hi);
 }
 
 static Range range_of(Expr *variable) { return (Range){variable->lo, variable->hi}; }
-static bool is_fixed(Expr *variable) {
-  return launch_can_compute(variable->lo) && launch_can_compute(variable->hi);
-}
-static bool range_uses(Expr *variable, Expr *other) {
-  return expr_depends_on(variable->lo, other) || expr_depends_on(variable->hi, other);
-}
-
-// ---- Merging
-
-// Two variables as the digits of one.
-typedef struct Merger {
-  Expr *outer, *inner, *merged, *length;
-} Merger;
-
-static Merger merger_of(Graph *g, Expr *outer, Expr *inner) {
-  Expr *length = index_sub(g, inner->hi, inner->lo);
-  Expr *count = index_max(g, index_sub(g, outer->hi, outer->lo), index_constant(g, 0));
-  Expr *merged = expr_fresh_variable(g, inner->lo, index_add(g, inner->lo, index_mul(g, count, length)));
-  return (Merger){outer, inner, merged, length};
-}
-
-// The outer digit cancels wherever its stride is the inner one's times that one's length.
-static Expr *without_inner(Graph *g, Expr *e, Merger m) {
-  return expr_at(g, e, m.inner,
-                 index_sub(g, m.merged, index_mul(g, index_sub(g, m.outer, m.outer->lo), m.length)));
-}
-
-static Expr *merge_sums(void *context, Expr *e) {
-  Graph *g = context;
-  Expr *term = e->kind == EXPR_REDUCE ? e->operands[REDUCE_TERM] : NULL;
-  if (!term || term->kind != EXPR_REDUCE || term->reducer != e->reducer) return NULL;
-  Expr *outer = e->operands[LOOP_VARIABLE], *inner = term->operands[LOOP_VARIABLE];
-  if (!is_fixed(outer) || !is_fixed(inner)) return NULL;
-  Merger m = merger_of(g, outer, inner);
-  term = without_inner(g, term->operands[REDUCE_TERM], m);
-  if (expr_depends_on(term, outer)) return NULL;
-  graph_set_source(g, e->source);
-  return expr_reduce(g, e->reducer, m.merged, term);
-}
-
-static Expr *with_merged_sums(void *context, Expr *e) {
-  return expr_rewrite_upwards(context, e, merge_sums, context);
-}
-
-static bool loops_use(Expr *e, Expr *variable, Arena *arena, Map *seen) {
-  if (!e->bound.count || !expr_depends_on(e, variable) || map_get(seen, e)) return false;
-  map_put(arena, seen, e, e);
-  bool found = e->kind == EXPR_REDUCE || e->kind == EXPR_FOLD;
-  for (unsigned i = 0; i < e->count && !found; i++) found = loops_use(e->operands[i], variable, arena, seen);
-  return found;
-}
-
-// An epilogue may still use the digits, which a division gives back.
-static bool merge_pair(Graph *g, Step *step, unsigned first) {
-  Expr *outer = step->variables.items[first], *inner = step->variables.items[first + 1];
-  if (!is_fixed(outer) || !is_fixed(inner)) return false;
-  LIST_EACH (variable, step->variables)
-    if (range_uses(variable, outer) || range_uses(variable, inner)) return false;
-  Merger m = merger_of(g, outer, inner);
-  LIST_EACH (store, step->stores)
-    if (expr_depends_on(without_inner(g, store.offset, m), outer) ||
-        expr_depends_on(without_inner(g, store.guard, m), outer) ||
-        loops_use(without_inner(g, store.value, m), outer, graph_arena(g), &(Map){0}))
-      return false;
-
-  Expr *digit = index_add(g, outer->lo, index_div(g, index_sub(g, m.merged, inner->lo), m.length));
-  Renaming digits = {.g = g};
-  add_name(&digits, outer, digit);
-  add_name(&digits, inner, expr_at(g, without_inner(g, inner, m), outer, digit));
-  Step merged = rewrite_step(g, step, renamed, &digits);
-  merged.variables = (ExprList){0};
-  LIST_EACH (variable, step->variables)
-    if (variable != outer)
-      LIST_PUSH(graph_arena(g), merged.variables, variable == inner ? m.merged : variable);
-  *step = merged;
-  return true;
-}
-
-Step merge_variables(Graph *g, const Step *step) {
-  Step merged = rewrite_step(g, step, with_merged_sums, g);
-  for (unsigned inner = merged.variables.count; inner-- > 1;) merge_pair(g, &merged, inner - 1);
-  return merged;
-}
-
-// ---- Guards as ranges, and ranges as guards
 
 // Leaves in the range only the values at which the condition holds, unless those form no range.
 static bool narrow(Graph *g, Range *range, Expr *variable, Expr *condition) {
@@ -164,7 +55,6 @@ static void set_range(Graph *g, Step *step, Plane *plane, Expr *changed, Range r
 
 typedef struct Knowledge {
   Graph *g;
-  Plane plane;
   Expr *condition;
 } Knowledge;
 
@@ -181,7 +71,7 @@ static void absorb_guards(Graph *g, Step *step, Plane *plane, bool of_columns) {
   LIST_EACH (guard, guards)
     if (guard->reads_memory && !guard->bound.count && !expr_depends_on(guard, other) &&
         narrow(g, &range, variable, guard))
-      *step = rewrite_step(g, step, taken_as_true, &(Knowledge){g, *plane, guard});
+      *step = rewrite_step(g, step, taken_as_true, &(Knowledge){g, guard});
   if (range.lo == variable->lo && range.hi == variable->hi) return;
   Expr *any = expr_and(g, index_less(g, variable->lo, variable->hi), index_less(g, other->lo, other->hi));
   set_range(g, step, plane, variable,
@@ -214,15 +104,24 @@ static bool rows_leave_no_gap(Graph *g, Plane plane) {
                       expr_and(g, index_at_most(g, next.lo, here.hi), index_at_most(g, here.lo, next.hi)));
 }
 
-// What varies along one side only is also evaluated at some point of the triangle, and needs no guard.
-static Expr *guard_outside(void *context, Expr *e) {
-  const Knowledge *inside = context;
+static bool is_uneven_loop(Expr *e, Plane plane) {
+  if (e->kind != EXPR_REDUCE && e->kind != EXPR_FOLD) return false;
+  return range_uses(e->operands[LOOP_VARIABLE], plane.row) ||
+         range_uses(e->operands[LOOP_VARIABLE], plane.column);
+}
+
+typedef struct Triangle {
+  Graph *g;
+  Plane plane;
+  Expr *nearest; // the column within the row's own range
+} Triangle;
+
+// What varies along one side only is also evaluated at some point of the triangle, and so cannot stray.
+static Expr *keep_inside(void *context, Expr *e) {
+  const Triangle *inside = context;
   if (!expr_depends_on(e, inside->plane.row) || !expr_depends_on(e, inside->plane.column)) return e;
-  bool strays = e->kind == EXPR_LOAD || e->kind == EXPR_FOLD;
-  if (e->kind == EXPR_REDUCE)
-    strays = range_uses(e->operands[LOOP_VARIABLE], inside->plane.row) ||
-             range_uses(e->operands[LOOP_VARIABLE], inside->plane.column);
-  return strays ? expr_guard_loads(inside->g, e, inside->condition) : NULL;
+  bool strays = e->kind == EXPR_LOAD || is_uneven_loop(e, inside->plane);
+  return strays ? expr_at(inside->g, e, inside->plane.column, inside->nearest) : NULL;
 }
 
 // A triangle's bounds may have put the contiguous variable first, which a rectangle's need not.
@@ -244,11 +143,60 @@ static bool fill_triangle(Graph *g, Step *step, Plane *plane) {
       g, expr_and(g, all_less(g, own.lo, index_offset(g, column, 1)), all_less(g, column, own.hi)));
   LIST_EACH (edge, edges)
     if (expr_depends_on(edge, plane->row)) inside = expr_and(g, inside, edge);
-  *step = rewrite_step(g, step, guard_outside, &(Knowledge){g, *plane, inside});
+  Expr *nearest =
+      expr_depends_on(own.hi, plane->row) ? index_min(g, column, index_offset(g, own.hi, -1)) : column;
+  if (expr_depends_on(own.lo, plane->row)) nearest = index_max(g, nearest, own.lo);
+  *step = rewrite_step(g, step, keep_inside, &(Triangle){g, *plane, nearest});
   for (unsigned i = 0; i < step->stores.count; i++)
     step->stores.items[i].guard = expr_and(g, step->stores.items[i].guard, inside);
   order_by_stride(g, step, plane);
   return true;
+}
+
+typedef struct Mask {
+  Graph *g;
+  Plane plane;
+  Expr *condition; // without which the value is not used
+} Mask;
+
+// A load that lacks one of the plane's variables may be made wherever some value of that one would make it.
+static Expr *widen_guard(void *context, Expr *e) {
+  const Mask *mask = context;
+  Graph *g = mask->g;
+  Plane plane = mask->plane;
+  if (!e->reads_memory || is_uneven_loop(e, plane)) return e;
+  if (e->kind != EXPR_LOAD) return NULL;
+  Expr *offset = e->operands[LOAD_OFFSET], *guard = expr_bool(g, true);
+  Expr *lacked = expr_depends_on(offset, plane.row) ? plane.column : plane.row;
+  if (expr_depends_on(offset, lacked) || !expr_depends_on(e, lacked)) return e;
+  Range range = range_of(lacked);
+  ExprList conditions = expr_conjuncts(g, e->operands[LOAD_GUARD]),
+           known = expr_conjuncts(g, mask->condition);
+  LIST_EACH (condition, conditions) {
+    if (!expr_depends_on(condition, lacked))
+      guard = expr_and(g, guard, condition);
+    else if (condition->reads_memory || !exprs_contain(known, condition) ||
+             !narrow(g, &range, lacked, condition))
+      return e;
+  }
+  Expr *any = range_decide(g, range_facts(g, (Expr *[]){plane.row, plane.column}, 2),
+                           all_less(g, range.lo, range.hi));
+  return expr_rebuild(g, e, (Expr *[]){e->operands[LOAD_ARRAY], offset, expr_and(g, guard, any)});
+}
+
+// In `j <= i ? product : -INFINITY`, the factors' guards would each vary with both variables.
+static Expr *unmask_factors(void *context, Expr *e) {
+  Mask mask = *(const Mask *)context;
+  Graph *g = mask.g;
+  if (!e->bound.count || is_uneven_loop(e, mask.plane)) return e;
+  if (e->kind != EXPR_SELECT) return NULL;
+  Expr *operands[] = {e->operands[SELECT_CONDITION], e->operands[SELECT_THEN], e->operands[SELECT_OTHERWISE]};
+  for (unsigned arm = SELECT_THEN; arm <= SELECT_OTHERWISE; arm++) {
+    mask.condition =
+        arm == SELECT_THEN ? operands[SELECT_CONDITION] : expr_not(g, operands[SELECT_CONDITION]);
+    operands[arm] = expr_rewrite(g, operands[arm], widen_guard, &mask);
+  }
+  return expr_rebuild(g, e, operands);
 }
 
 bool is_rectangular(const Step *step, Plane plane) {
@@ -266,6 +214,7 @@ bool make_rectangular(Graph *g, Step *step, Plane *plane) {
     all_fixed = all_fixed && is_fixed(variable);
   }
   if (range_uses(plane->column, plane->row)) return fill_triangle(g, step, plane);
+  *step = rewrite_step(g, step, unmask_factors, &(Mask){g, *plane, NULL});
   // A range is worked out even where another is empty, so the others must be ones that stop the launch.
   if (all_fixed) {
     absorb_guards(g, step, plane, false);

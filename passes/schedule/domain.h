@@ -16,8 +16,9 @@ Step merge_variables(Graph *g, const Step *step);
 // Whether no variable has a range that varies over the plane.
 bool is_rectangular(const Step *step, Plane plane);
 // Makes that so: a triangle becomes a guard on a rectangle.
-// Guards that only the device can decide become ranges, where they hold for whole rows or columns. False if
-// there is no such form in which the products' factors would read only what the C reads.
+// Guards that only the device can decide become ranges, where they hold for whole rows or columns, and masks
+// leave the factors of a product. False if there is no such form in which the products' factors would read
+// only what the C reads.
 bool make_rectangular(Graph *g, Step *step, Plane *plane);
 
 // The columns, as a function of the row, outside of which no store's guard holds.

@@ -113,15 +113,31 @@ static void find_staged(Graph *g, Tiling *tiling, Expr *e, Map *seen) {
     for (unsigned i = 0; i < e->count; i++) find_staged(g, tiling, e->operands[i], seen);
 }
 
+static bool spans_plane(const Tiling *tiling, Expr *e) {
+  return expr_depends_on(e, tiling->plane.row) && expr_depends_on(e, tiling->plane.column);
+}
+
+// Whether the epilogue loads from addresses that each element must work out for itself.
+static bool has_own_addresses(Graph *g, const Tiling *tiling, Expr *value) {
+  ExprList loads = expr_collect(g, value, EXPR_LOAD);
+  LIST_EACH (load, loads)
+    if (spans_plane(tiling, load) && !index_coefficient(g, load->operands[LOAD_OFFSET], tiling->plane.column))
+      return true;
+  return false;
+}
+
 // What the outputs need beside the accumulators. A lone one takes their place as it is computed.
-static unsigned epilogue_registers(const Tiling *tiling, unsigned consumers) {
+static unsigned epilogue_registers(Graph *g, const Tiling *tiling, unsigned consumers) {
   unsigned most = EPILOGUE_REGISTERS;
   LIST_EACH (store, tiling->step.stores) {
     unsigned registers = tile_registers((Shape){store.value->type, tiling->rows, tiling->columns}, consumers);
     if (tiling->step.stores.count == 1)
       registers = ir_bytes(store.value->type) > sizeof(float) ? registers / 2 : 0;
     Expr *unrounded = expr_is_op(store.value, LLVMFPTrunc) ? store.value->operands[0] : store.value;
-    if (!tiling->factors_by_tma && unrounded->kind != EXPR_REDUCE) registers += GATHER_REGISTERS;
+    if (!tiling->factors_by_tma && (unrounded->kind != EXPR_REDUCE || spans_plane(tiling, store.guard)))
+      registers += GATHER_REGISTERS;
+    if (has_own_addresses(g, tiling, store.value))
+      registers += tile_registers((Shape){store.offset->type, tiling->rows, tiling->columns}, consumers) / 2;
     if (registers > most) most = registers;
   }
   return most;
@@ -149,7 +165,7 @@ static unsigned factor_bytes(const Tiling *tiling, const Demand *demand, ExprLis
   return bytes;
 }
 
-static bool fits(const Kernel *k, const Tiling *tiling, const Demand *demand, unsigned depth) {
+static bool fits(const Kernel *k, Graph *g, const Tiling *tiling, const Demand *demand, unsigned depth) {
   unsigned consumers = consumers_for_rows(&k->clauses, tiling->rows), staged_bytes = 0;
   Shape sum = {LLVMFloatTypeInContext(k->context), tiling->rows, tiling->columns};
   unsigned registers = demand->accumulators * tile_registers(sum, consumers) + SCALAR_REGISTERS;
@@ -158,7 +174,7 @@ static bool fits(const Kernel *k, const Tiling *tiling, const Demand *demand, un
   LIST_EACH (load, tiling->staged)
     staged_bytes += ring_bytes(slot_tile_bytes((Shape){load->type, sum.rows, sum.columns}), 1);
   return registers + step_registers(k, tiling, demand, sum) <= consumer_register_limit(consumers) &&
-         registers + epilogue_registers(tiling, consumers) <= consumer_register_limit(consumers) &&
+         registers + epilogue_registers(g, tiling, consumers) <= consumer_register_limit(consumers) &&
          deepest_ring(slot_bytes, staged_bytes, consumers) >= depth;
 }
 
@@ -206,7 +222,7 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
     tiling->rows = asked->tile_m;
     tiling->columns = asked->tile_n;
     tiling->sum_length = asked->tile_k;
-    return !tiling->staged.count || fits(k, tiling, demand, depth);
+    return !tiling->staged.count || fits(k, g, tiling, demand, depth);
   }
   if (asked->written[0] && suits_sums(k, demand, asked->written[2])) {
     tiling->rows = asked->written[0];
@@ -220,7 +236,7 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
       asked->consumers ? asked->consumers * MMA_ROWS : fit_side(g, tiling->plane.row, 2 * MMA_ROWS, MMA_ROWS);
   for (unsigned most = MMA_MAX_COLUMNS; most >= narrowest; most /= 2) {
     tiling->columns = fit_side(g, tiling->plane.column, most, SIDE_UNIT);
-    if (fits(k, tiling, demand, depth)) return true;
+    if (fits(k, g, tiling, demand, depth)) return true;
   }
   return false;
 }

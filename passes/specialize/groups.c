@@ -45,7 +45,7 @@ static void share_out_group(Kernel *k, Values axes, LLVMValueRef next, LLVMValue
   gather_extents(k, axes);
   ir_before(k, axes.items[0]);
   LLVMValueRef all = grid_count(k), count = ir_resize(k, all, 32);
-  ptx_trap_unless(k, grid_count_fits(k, all));
+  ptx_fault_unless(k, grid_count_fits(k, all));
   Loop loop = grid_loop_round(k, axes.items[0], ir_read(k, next), count, step, "work");
   if (in_pairs) grid_step_in_pairs(k, &loop);
   LLVMBuildStore(k->builder, ir_add(k, loop.index, loop.step), next);

@@ -2,12 +2,11 @@
 
 #include "intrinsics/target.h"
 #include "intrinsics/thread.h"
-#include "passes/plan/launch.h"
 
 // Leaves room for a box that starts inside the view to end within TMA's 32-bit coordinates.
 static const int64_t extent_limit = VIEW_ENDLESS + 1;
 
-enum { LEAST_LEAD = 1 << 12, MOST_LEAD = 1 << 30, LONGEST_SIDE = 1 << 12 };
+enum { LEAST_LEAD = 1 << 12, MOST_LEAD = 1 << 30, SHARES = 8, LONGEST_SIDE = 1 << 12 };
 
 LLVMValueRef view_base(LLVMValueRef view) { return LLVMGetOperand(view, 0); }
 LLVMValueRef view_extent(LLVMValueRef view, unsigned dimension) {
@@ -40,17 +39,26 @@ LLVMValueRef view_suits_tma(Kernel *k, LLVMValueRef view) {
   return suits;
 }
 
-// Half of the dimension, unless the view would then start below address zero. Each dimension may take its
-// share of the way there. Whole multiples of the least keep the start aligned.
+// A 64-bit division is a call, which costs the producer its registers.
+static LLVMValueRef rough_quotient(Kernel *k, LLVMValueRef a, LLVMValueRef b) {
+  LLVMValueRef parts[] = {ir_over(k, a, TMA_ALIGNMENT),
+                          ir_pieces(k, ir_max(k, b, ir_i64(k, 1)), TMA_ALIGNMENT)};
+  for (unsigned i = 0; i < COUNT_OF(parts); i++)
+    parts[i] = ir_resize(k, ir_min(k, parts[i], ir_i64(k, INT32_MAX)), 32);
+  return ir_resize(k, ir_udiv(k, parts[0], parts[1]), 64);
+}
+
+// Half of the dimension, unless that would take more than its share of the way to address zero. Multiples of
+// the least keep the start aligned.
 LLVMValueRef view_lead(Kernel *k, LLVMValueRef start, LLVMValueRef stride_bytes) {
-  LLVMValueRef share = ir_over(k, address_of(k, start), TENSOR_MAP_MAX_RANK * LEAST_LEAD);
-  LLVMValueRef units = ir_udiv(k, share, ir_max(k, stride_bytes, ir_i64(k, 1)));
-  return ir_times(k, ir_min(k, ir_max(k, units, ir_i64(k, 1)), ir_i64(k, MOST_LEAD / LEAST_LEAD)),
-                  LEAST_LEAD);
+  LLVMValueRef units =
+      rough_quotient(k, ir_over(k, address_of(k, start), (int64_t)SHARES * LEAST_LEAD), stride_bytes);
+  units = ir_min(k, ir_max(k, units, ir_i64(k, 1)), ir_i64(k, MOST_LEAD / LEAST_LEAD));
+  return ir_times(k, units, LEAST_LEAD);
 }
 
 void view_check_reach(Kernel *k, LLVMValueRef view, Values origin) {
   for (unsigned i = 0; i < origin.count; i++)
     if (view_extent(view, i) == ir_i64(k, VIEW_ENDLESS))
-      ptx_trap_unless(k, ir_between(k, origin.items[i], 0, VIEW_ENDLESS - LONGEST_SIDE));
+      ptx_fault_unless(k, ir_between(k, origin.items[i], 0, VIEW_ENDLESS - LONGEST_SIDE));
 }

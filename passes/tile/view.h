@@ -4,7 +4,7 @@
 
 #include "passes/tile/ops.h"
 
-// The extent of a dimension whose range only the device knows. A load or a store that leaves it traps.
+// The extent of a dimension whose range only the device knows. A load or a store that leaves it faults.
 enum { VIEW_ENDLESS = INT32_MAX - 4097 };
 
 // Dimensions count from the outermost; the last two are a tile's rows and columns. Strides are in elements.
@@ -16,7 +16,7 @@ LLVMValueRef view_stride(LLVMValueRef view, unsigned dimension);
 LLVMValueRef view_suits_tma(Kernel *k, LLVMValueRef view);
 // Builds how many strides of these bytes an endless dimension starts in front of `start`.
 LLVMValueRef view_lead(Kernel *k, LLVMValueRef start, LLVMValueRef stride_bytes);
-// Builds the trap for a tile at these coordinates.
+// Builds that fault for a tile at these coordinates.
 void view_check_reach(Kernel *k, LLVMValueRef view, Values origin);
 
 #endif

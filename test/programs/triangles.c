@@ -52,6 +52,13 @@ static void causal(int B, int H, int T, int D, const int *offset, const Half Q[]
   FOR(j, i + 1) S[b][h][i][j] = dot(D, Q[offset[b] + i][h], K[offset[b] + j][h]);
 }
 
+// CHECK-DAG: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
+#pragma tawa kernel
+static void masked(int M, int N, int K, int shift, const Half A[][K], const Half B[][K], float C[][N]) {
+  FOR(i, M)
+  FOR(j, N) C[i][j] = j <= i + shift ? 2 * dot(K, A[i], B[j]) : -1000;
+}
+
 // Tiles would read the rows of B that lie between the ranges.
 // CHECK-DAG: triangles.c:[[#@LINE+4]]:{{.*}} C is computed by one thread for each element
 #pragma tawa kernel
@@ -96,12 +103,14 @@ int main(void) {
     Half *C = blank_half(ALL);
     above(shapes[s][0], shapes[s][1], K, shapes[s][2], A, B, vector, (void *)C);
     show_half(C, ALL);
+    masked(shapes[s][0], shapes[s][1], K, shapes[s][2], A, B, fresh());
     if (s < 3) by_columns(shapes[s][0], shapes[s][1], K, A, B, fresh());
   }
   band(SIDE, K, 20, A, B, vector, fresh());
   band(SIDE, K, 1, A, B, vector, fresh());
   band(SIDE, K, 0, NULL, NULL, NULL, NULL);
   causal(3, 2, 160, 16, (const int[]){5, 155, 155, 180}, A, B, fresh());
+  masked(9, 9, K, -9, NULL, NULL, fresh());
   gaps(40, K, A, B, fresh());
   merged(50, 12, 3, A, B, vector, fresh());
   merged(-2, -2, 3, NULL, NULL, NULL, NULL);

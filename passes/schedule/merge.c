@@ -1,0 +1,78 @@
+// Merges variables that run through memory as one, so that short ones fill a tile.
+#include "passes/schedule/domain.h"
+#include "passes/schedule/renaming.h"
+
+// Two variables as the digits of one.
+typedef struct Merger {
+  Expr *outer, *inner, *merged, *length;
+} Merger;
+
+static Merger merger_of(Graph *g, Expr *outer, Expr *inner) {
+  Expr *length = index_sub(g, inner->hi, inner->lo);
+  Expr *count = index_max(g, index_sub(g, outer->hi, outer->lo), index_constant(g, 0));
+  Expr *merged = expr_fresh_variable(g, inner->lo, index_add(g, inner->lo, index_mul(g, count, length)));
+  return (Merger){outer, inner, merged, length};
+}
+
+// The outer digit cancels wherever its stride is the inner one's times that one's length.
+static Expr *without_inner(Graph *g, Expr *e, Merger m) {
+  return expr_at(g, e, m.inner,
+                 index_sub(g, m.merged, index_mul(g, index_sub(g, m.outer, m.outer->lo), m.length)));
+}
+
+static Expr *merge_sums(void *context, Expr *e) {
+  Graph *g = context;
+  Expr *term = e->kind == EXPR_REDUCE ? e->operands[REDUCE_TERM] : NULL;
+  if (!term || term->kind != EXPR_REDUCE || term->reducer != e->reducer) return NULL;
+  Expr *outer = e->operands[LOOP_VARIABLE], *inner = term->operands[LOOP_VARIABLE];
+  if (!is_fixed(outer) || !is_fixed(inner)) return NULL;
+  Merger m = merger_of(g, outer, inner);
+  term = without_inner(g, term->operands[REDUCE_TERM], m);
+  if (expr_depends_on(term, outer)) return NULL;
+  graph_set_source(g, e->source);
+  return expr_reduce(g, e->reducer, m.merged, term);
+}
+
+static Expr *with_merged_sums(void *context, Expr *e) {
+  return expr_rewrite_upwards(context, e, merge_sums, context);
+}
+
+static bool loops_use(Expr *e, Expr *variable, Arena *arena, Map *seen) {
+  if (!e->bound.count || !expr_depends_on(e, variable) || map_get(seen, e)) return false;
+  map_put(arena, seen, e, e);
+  bool found = e->kind == EXPR_REDUCE || e->kind == EXPR_FOLD;
+  for (unsigned i = 0; i < e->count && !found; i++) found = loops_use(e->operands[i], variable, arena, seen);
+  return found;
+}
+
+// An epilogue may still use the digits, which a division gives back.
+static bool merge_pair(Graph *g, Step *step, unsigned first) {
+  Expr *outer = step->variables.items[first], *inner = step->variables.items[first + 1];
+  if (!is_fixed(outer) || !is_fixed(inner)) return false;
+  LIST_EACH (variable, step->variables)
+    if (range_uses(variable, outer) || range_uses(variable, inner)) return false;
+  Merger m = merger_of(g, outer, inner);
+  LIST_EACH (store, step->stores)
+    if (expr_depends_on(without_inner(g, store.offset, m), outer) ||
+        expr_depends_on(without_inner(g, store.guard, m), outer) ||
+        loops_use(without_inner(g, store.value, m), outer, graph_arena(g), &(Map){0}))
+      return false;
+
+  Expr *digit = index_add(g, outer->lo, index_div(g, index_sub(g, m.merged, inner->lo), m.length));
+  Renaming digits = {.g = g};
+  add_name(&digits, outer, digit);
+  add_name(&digits, inner, expr_at(g, without_inner(g, inner, m), outer, digit));
+  Step merged = rewrite_step(g, step, renamed, &digits);
+  merged.variables = (ExprList){0};
+  LIST_EACH (variable, step->variables)
+    if (variable != outer)
+      LIST_PUSH(graph_arena(g), merged.variables, variable == inner ? m.merged : variable);
+  *step = merged;
+  return true;
+}
+
+Step merge_variables(Graph *g, const Step *step) {
+  Step merged = rewrite_step(g, step, with_merged_sums, g);
+  for (unsigned inner = merged.variables.count; inner-- > 1;) merge_pair(g, &merged, inner - 1);
+  return merged;
+}

@@ -1,0 +1,27 @@
+#include "passes/schedule/renaming.h"
+
+Step rewrite_step(Graph *g, const Step *step, RewriteRule *rule, void *context) {
+  Step result = {.variables = step->variables};
+  LIST_EACH (store, step->stores) {
+    store.guard = expr_rewrite(g, store.guard, rule, context);
+    store.offset = expr_rewrite(g, store.offset, rule, context);
+    store.value = expr_rewrite(g, store.value, rule, context);
+    LIST_PUSH(graph_arena(g), result.stores, store);
+  }
+  return result;
+}
+
+void add_name(Renaming *r, Expr *from, Expr *to) {
+  LIST_PUSH(graph_arena(r->g), r->from, from);
+  LIST_PUSH(graph_arena(r->g), r->to, to);
+}
+
+Expr *renamed(void *context, Expr *e) {
+  const Renaming *r = context;
+  return expr_substitute(r->g, e, r->from.items, r->to.items, r->from.count);
+}
+
+bool is_fixed(Expr *variable) { return launch_can_compute(variable->lo) && launch_can_compute(variable->hi); }
+bool range_uses(Expr *variable, Expr *other) {
+  return expr_depends_on(variable->lo, other) || expr_depends_on(variable->hi, other);
+}

@@ -1,0 +1,23 @@
+// What it takes to change a step's variables.
+#ifndef TAWA_SCHEDULE_RENAMING_H
+#define TAWA_SCHEDULE_RENAMING_H
+
+#include "passes/schedule/schedule.h"
+
+// Applies expr_rewrite to every part of every store.
+Step rewrite_step(Graph *g, const Step *step, RewriteRule *rule, void *context);
+
+typedef struct Renaming {
+  Graph *g;
+  ExprList from, to;
+} Renaming;
+
+void add_name(Renaming *r, Expr *from, Expr *to);
+// Its context is a Renaming.
+RewriteRule renamed;
+
+// Whether the variable's range is known at launch.
+bool is_fixed(Expr *variable);
+bool range_uses(Expr *variable, Expr *other);
+
+#endif
