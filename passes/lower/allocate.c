@@ -3,7 +3,7 @@
 // Leaves: the attributes of lower.h, or an error that gives the need and the limit.
 #include "passes/lower/lower.h"
 
-enum { MOST_STAGING_BUFFERS = 4, TMA_PRODUCER_REGISTERS = 32, MAP_REGISTERS = 64 };
+enum { MOST_STAGING_BUFFERS = 4, TMA_PRODUCER_REGISTERS = 32, MAP_REGISTERS = 64, AMPLE_REGISTERS = 128 };
 
 unsigned slot_offset(LLVMValueRef aref, unsigned tile) {
   unsigned offset = 0;
@@ -96,7 +96,8 @@ static void allocate_registers(Kernel *k, unsigned consumers) {
   // A producer that gathers holds its loads in registers, so it gets all that the consumers can spare.
   unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) || stores_have_margins(k) ? MAP_REGISTERS : 0;
   if (op_find(k, OP_REDUCE)) spare += MAP_REGISTERS / 2;
-  unsigned wanted = op_find(k, OP_GATHER) ? needed + spare : limit, registers = entry_registers(consumers);
+  unsigned wanted = op_find(k, OP_GATHER) ? needed + spare : needed + AMPLE_REGISTERS,
+           registers = entry_registers(consumers);
   while (registers < wanted && registers < limit &&
          (registers < needed ||
           producer_registers(consumers, registers + REGISTER_STEP) >= TMA_PRODUCER_REGISTERS))

@@ -209,7 +209,7 @@ static bool fits_three_consumers(Kernel *k, Graph *g, Tiling *tiling, const Dema
   if (k->clauses.consumers || !has_partial_sums(k, demand)) return false;
   tiling->rows = fit_side(g, tiling->plane.row, 3 * MMA_ROWS, MMA_ROWS);
   tiling->columns = fit_side(g, tiling->plane.column, MMA_MAX_COLUMNS / 2, SIDE_UNIT);
-  return fits(k, tiling, demand, depth);
+  return fits(k, g, tiling, demand, depth);
 }
 
 // The widest tile that leaves room for a ring this deep.
@@ -228,7 +228,7 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
     tiling->rows = asked->written[0];
     tiling->columns = asked->written[1];
     tiling->sum_length = asked->written[2];
-    if (fits(k, tiling, demand, depth)) return true;
+    if (fits(k, g, tiling, demand, depth)) return true;
   }
   tiling->sum_length = choose_sum_length(demand);
   if (fits_three_consumers(k, g, tiling, demand, depth)) return true;

@@ -6,8 +6,8 @@ typedef struct Matcher {
   Graph *g;
   Window *window;
   Plane plane;
-  Expr *rest;                 // of the offset, in bytes, that no dimension accounts for yet
-  Expr *row_end, *column_end; // of the variables' ranges, as far as the guard lets them run
+  Expr *rest;                             // of the offset, in bytes, that no dimension accounts for yet
+  Expr *row_start, *row_end, *column_end; // of the variables' ranges, as far as the guard lets them run
 } Matcher;
 
 // While matching, the dimensions run from the innermost.
@@ -87,6 +87,12 @@ static Expr *limit_on(const Matcher *m, Expr *condition, Expr *variable) {
   return is_uniform(m, limit) ? limit : NULL;
 }
 
+// Reads the condition as `start <= row`, where the start is known at launch. Null if it is something else.
+static Expr *start_of_rows(const Matcher *m, Expr *condition) {
+  Expr *start = limit_on(m, expr_not(m->g, condition), m->plane.row);
+  return start && launch_can_compute(start) ? start : NULL;
+}
+
 static bool has_one_slope(const Matcher *m, Expr *index, Expr *variable) {
   Expr *slope = index_coefficient(m->g, index, variable);
   return slope && is_uniform(m, slope);
@@ -103,6 +109,8 @@ static bool add_condition(Matcher *m, Expr *condition) {
     m->row_end = expr_select(g, condition, m->row_end, m->plane.row->lo);
   else if (rows)
     m->row_end = index_min(g, m->row_end, rows);
+  else if (start_of_rows(m, condition))
+    m->row_start = index_max(g, m->row_start, start_of_rows(m, condition));
   else if (columns && launch_can_compute(columns))
     m->column_end = index_min(g, m->column_end, columns);
   else if (condition->kind == EXPR_POSITIVE && has_one_slope(m, condition->operands[0], m->plane.row) &&
@@ -113,21 +121,24 @@ static bool add_condition(Matcher *m, Expr *condition) {
   return true;
 }
 
-static bool add_tile_dimension(Matcher *m, Expr *variable, Expr *end) {
-  return is_uniform(m, variable->lo) && is_uniform(m, end) &&
-         add_dimension(m, variable, variable->lo, end, index_coefficient(m->g, m->rest, variable));
+static bool add_tile_dimension(Matcher *m, Expr *variable, Expr *start, Expr *end) {
+  return is_uniform(m, start) && is_uniform(m, end) &&
+         add_dimension(m, variable, start, end, index_coefficient(m->g, m->rest, variable));
 }
 
 static bool match(Graph *g, Window *window, Expr *offset, Expr *guard, Plane plane) {
   if (!launch_can_compute(window->array)) return false;
-  Matcher m = {g, window, plane, offset, plane.row->hi, plane.column->hi};
+  Matcher m = {g, window, plane, offset, plane.row->lo, plane.row->hi, plane.column->hi};
   ExprList conditions = expr_conjuncts(g, guard);
   window->enabled = expr_bool(g, true);
   LIST_EACH (condition, conditions)
     if (!add_condition(&m, condition)) return false;
-  if (!add_tile_dimension(&m, plane.column, m.column_end) || !add_tile_dimension(&m, plane.row, m.row_end))
+  if (!add_tile_dimension(&m, plane.column, plane.column->lo, m.column_end) ||
+      !add_tile_dimension(&m, plane.row, m.row_start, m.row_end))
     return false;
   if (!window->dimensions.items[ROWS].extent) window->row_end = m.row_end;
+  if (window->row_end && m.row_start != plane.row->lo)
+    LIST_PUSH(graph_arena(g), window->margins, index_offset(g, index_sub(g, plane.row, m.row_start), 1));
   if (!window->dimensions.items[COLUMNS].extent)
     LIST_PUSH(graph_arena(g), window->margins, index_sub(g, m.column_end, plane.column));
   if (!add_outer_dimensions(&m)) return false;

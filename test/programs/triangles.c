@@ -2,85 +2,84 @@
 // RUN: %same_as_c
 #include "Inputs/exact.h"
 
-#define FOR(i, n) for (int i = 0; (i) < (n); (i)++)
 typedef _Float16 Half;
 
 static float dot(int K, const Half *a, const Half *b) {
   float sum = 0;
-  FOR(k, K) sum += (float)a[k] * b[k];
+  for (int k = 0; k < K; k++) sum += (float)a[k] * b[k];
   return sum;
 }
 
-// CHECK-DAG: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,A loaded by TMA
+// CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,A loaded by TMA
 #pragma tawa kernel
 static void syrk(int N, int K, const Half A[][K], float C[][N]) {
-  FOR(i, N)
-  FOR(j, i + 1) C[i][j] += dot(K, A[i], A[j]);
+  for (int i = 0; i < N; i++)
+    for (int j = 0; j <= i; j++) C[i][j] += dot(K, A[i], A[j]);
 }
 
-// CHECK-DAG: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
+// CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
 #pragma tawa kernel
 static void above(int M, int N, int K, int shift, const Half A[][K], const Half B[][K], const float *scale,
                   Half C[][N]) {
-  FOR(i, M)
-  FOR(j, N)
-  if (j > i + shift) C[i][j] = (Half)(scale[i] * dot(K, A[i], B[j]));
+  for (int i = 0; i < M; i++)
+    for (int j = 0; j < N; j++)
+      if (j > i + shift) C[i][j] = (Half)(scale[i] * dot(K, A[i], B[j]));
 }
 
-// CHECK-DAG: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
+// CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
+#pragma tawa kernel
+static void masked(int M, int N, int K, int shift, const Half A[][K], const Half B[][K], float C[][N]) {
+  for (int i = 0; i < M; i++)
+    for (int j = 0; j < N; j++) C[i][j] = j <= i + shift ? 2 * dot(K, A[i], B[j]) : -1000;
+}
+
+// CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
 #pragma tawa kernel
 static void by_columns(int M, int N, int K, const Half A[][K], const Half B[][K], float C[][N]) {
-  FOR(j, N)
-  for (int i = j; i < M; i++) C[i][j] = dot(K, A[i], B[j]);
+  for (int j = 0; j < N; j++)
+    for (int i = j; i < M; i++) C[i][j] = dot(K, A[i], B[j]);
 }
 
-// CHECK-DAG: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
+// CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
 #pragma tawa kernel
 static void band(int N, int K, int width, const Half A[][K], const Half B[][K], const float *bias, float *C) {
-  FOR(i, N)
-  for (int j = i - width + 1 > 0 ? i - width + 1 : 0; j <= i; j++)
-    C[(i * N) + j] = dot(K, A[i], B[j]) + bias[i - j];
+  for (int i = 0; i < N; i++)
+    for (int j = i - width + 1 > 0 ? i - width + 1 : 0; j <= i; j++)
+      C[(i * N) + j] = dot(K, A[i], B[j]) + bias[i - j];
 }
 
-// CHECK-DAG: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} Q,K loaded by TMA
+// CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} Q,K loaded by TMA
 #pragma tawa kernel
 static void causal(int B, int H, int T, int D, const int *offset, const Half Q[][H][D], const Half K[][H][D],
                    float S[B][H][T][T]) {
-  FOR(b, B)
-  FOR(h, H)
-  FOR(i, offset[b + 1] - offset[b])
-  FOR(j, i + 1) S[b][h][i][j] = dot(D, Q[offset[b] + i][h], K[offset[b] + j][h]);
-}
-
-// CHECK-DAG: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
-#pragma tawa kernel
-static void masked(int M, int N, int K, int shift, const Half A[][K], const Half B[][K], float C[][N]) {
-  FOR(i, M)
-  FOR(j, N) C[i][j] = j <= i + shift ? 2 * dot(K, A[i], B[j]) : -1000;
+  for (int b = 0; b < B; b++)
+    for (int h = 0; h < H; h++)
+      for (int i = 0; i < offset[b + 1] - offset[b]; i++)
+        for (int j = 0; j <= i; j++) S[b][h][i][j] = dot(D, Q[offset[b] + i][h], K[offset[b] + j][h]);
 }
 
 // Tiles would read the rows of B that lie between the ranges.
-// CHECK-DAG: triangles.c:[[#@LINE+4]]:{{.*}} C is computed by one thread for each element
+// CHECK: triangles.c:[[#@LINE+4]]:{{.*}} C is computed by one thread for each element
 #pragma tawa kernel
 static void gaps(int N, int K, const Half A[][K], const Half B[][K], float C[][N * 3]) {
-  FOR(i, N)
-  for (int j = 3 * i; j < (3 * i) + 2; j++) C[i][j] = dot(K, A[i], B[j]);
+  for (int i = 0; i < N; i++)
+    for (int j = 3 * i; j < (3 * i) + 2; j++) C[i][j] = dot(K, A[i], B[j]);
 }
 
 // Left apart, 3 rows would get a tile of 64 and a sum of 8 a step of 16.
-// CHECK-DAG: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: tile(128, 256, 64) {{.*}} X,W loaded by TMA
+// CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: tile(128, 256, 64) {{.*}} X,W loaded by TMA
 #pragma tawa kernel
 static void merged(int B, int G, int H, const Half X[][3][H][8], const Half W[G][24][H][8], const float *bias,
                    float Y[][3][G][24]) {
-  FOR(b, B)
-  FOR(t, 3)
-  FOR(g, G)
-  FOR(n, 24) {
-    float sum = 0;
-    FOR(h, H)
-    FOR(d, 8) sum += (float)X[b][t][h][d] * W[g][n][h][d];
-    Y[b][t][g][n] = sum + bias[b] + (2 * bias[t]) + (4 * bias[n]);
-  }
+  for (int b = 0; b < B; b++)
+    for (int t = 0; t < 3; t++)
+      for (int g = 0; g < G; g++)
+        for (int n = 0; n < 24; n++) {
+          float sum = 0;
+          for (int h = 0; h < H; h++)
+            for (int d = 0; d < 8; d++) sum += (float)X[b][t][h][d] * W[g][n][h][d];
+          Y[b][t][g][n] = sum + bias[b] + (2 * bias[t]) + (4 * bias[n]);
+        }
 }
 
 enum { SIDE = 400, K = 24, ALL = SIDE * SIDE };
@@ -99,7 +98,7 @@ int main(void) {
   syrk(0, K, NULL, NULL);
   static const int shapes[][3] = {
       {SIDE, SIDE, 0}, {SIDE, 136, 5}, {70, SIDE, -30}, {SIDE, SIDE, -300}, {9, 9, 8}};
-  FOR(s, 5) {
+  for (int s = 0; s < 5; s++) {
     Half *C = blank_half(ALL);
     above(shapes[s][0], shapes[s][1], K, shapes[s][2], A, B, vector, (void *)C);
     show_half(C, ALL);
