@@ -66,8 +66,13 @@ void ptx_block_sync(Kernel *k) {
 }
 
 void ptx_cluster_sync(Kernel *k) {
-  ir_intrinsic(k, "llvm.nvvm.barrier.cluster.arrive", NULL, NULL, 0);
+  ir_intrinsic(k, "llvm.nvvm.barrier.cluster.arrive.relaxed", NULL, NULL, 0);
   ir_intrinsic(k, "llvm.nvvm.barrier.cluster.wait", NULL, NULL, 0);
+}
+
+void ptx_follow_stream(Kernel *k) {
+  ir_intrinsic(k, "llvm.nvvm.griddepcontrol.wait", NULL, NULL, 0);
+  ir_intrinsic(k, "llvm.nvvm.griddepcontrol.launch.dependents", NULL, NULL, 0);
 }
 
 void ptx_setmaxnreg(Kernel *k, bool acquire, unsigned count) {

@@ -23,7 +23,11 @@ void ptx_barrier_sync(Kernel *k, LLVMValueRef id, unsigned threads);
 void ptx_barrier_arrive(Kernel *k, LLVMValueRef id, unsigned threads);
 void ptx_warp_sync(Kernel *k);
 void ptx_block_sync(Kernel *k);
+// Orders no memory but the barriers that ptx_fence_mbarrier_init has released.
 void ptx_cluster_sync(Kernel *k);
+// Waits until the kernel ahead in the stream has ended, and lets the one behind start up to its own such
+// wait.
+void ptx_follow_stream(Kernel *k);
 
 // The whole warp group must execute it. Acquiring blocks until enough registers have been released.
 void ptx_setmaxnreg(Kernel *k, bool acquire, unsigned count);

@@ -55,13 +55,14 @@ typedef enum MapSwizzle { MAP_SWIZZLE_NONE, MAP_SWIZZLE_32B, MAP_SWIZZLE_64B, MA
 typedef enum MapPromotion { MAP_L2_NONE, MAP_L2_64B, MAP_L2_128B, MAP_L2_256B } MapPromotion;
 typedef enum MapFill { MAP_FILL_ZERO = 0 } MapFill;
 
-typedef enum LaunchAttributeId { LAUNCH_CLUSTER_DIMENSION = 4 } LaunchAttributeId;
+typedef enum LaunchAttributeId { LAUNCH_CLUSTER_DIMENSION = 4, LAUNCH_EARLY_START = 6 } LaunchAttributeId;
 
 typedef struct LaunchAttribute { // NOLINT(bugprone-tagged-union-member-count): one member is padding
   LaunchAttributeId id;
   union {
     uint64_t padding[8];
     unsigned cluster[3];
+    int allowed; // programmatic stream serialisation
   } value;
 } LaunchAttribute;
 

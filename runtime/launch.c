@@ -9,7 +9,7 @@ typedef struct Step {
   const PlanLaunch *launch;
   LoadedEntry *entry;
   LaunchConfig config; // its grid is zero where there is nothing to do
-  LaunchAttribute cluster;
+  LaunchAttribute attributes[2];
   DriverTensorMap *maps;
 } Step;
 
@@ -58,12 +58,12 @@ static bool prepare(const Call *call, Evaluator *values, Step *step) {
   if (blocks <= 0) return true;
   if (cluster < 1 || cluster > MAX_CLUSTER || blocks % cluster)
     return fail(call->failure, "cannot launch %" PRId64 " blocks in clusters of %" PRId64, blocks, cluster);
-  step->cluster = (LaunchAttribute){LAUNCH_CLUSTER_DIMENSION, {.cluster = {(unsigned)cluster, 1, 1}}};
+  step->attributes[0] = (LaunchAttribute){LAUNCH_CLUSTER_DIMENSION, {.cluster = {(unsigned)cluster, 1, 1}}};
   step->config = (LaunchConfig){.grid = {0, 1, 1},
                                 .block = {launch->threads, 1, 1},
                                 .shared_bytes = launch->shared_bytes,
                                 .stream = call->stream,
-                                .attributes = &step->cluster,
+                                .attributes = step->attributes,
                                 .attribute_count = cluster > 1};
   if (launch->resident) {
     int most = resident_blocks(call, step, (unsigned)cluster);
@@ -73,6 +73,8 @@ static bool prepare(const Call *call, Evaluator *values, Step *step) {
   if (blocks > INT32_MAX)
     return fail(call->failure, "these sizes need %" PRId64 " blocks, but a grid holds %d", blocks, INT32_MAX);
   step->config.grid[0] = (unsigned)blocks;
+  if (launch->starts_early)
+    step->attributes[step->config.attribute_count++] = (LaunchAttribute){LAUNCH_EARLY_START, {.allowed = 1}};
   for (unsigned i = 0; i < launch->maps.count; i++)
     if (!encode_map(call, values, &launch->maps.items[i], &step->maps[i])) return false;
   return true;

@@ -101,13 +101,14 @@ static void describe_grid(Kernel *k, Launch *launch) {
   ir_hoist(k, launch->cluster, start);
   ir_before(k, start);
   launch->blocks = ir_mul(k, LLVMGetOperand(start, 0), launch->cluster);
+  launch->starts_early = ir_number_attribute(k, k->function, STARTS_EARLY_ATTRIBUTE);
   launch->resident = ir_constant_operand(start, 1);
   launch->threads = thread ? ir_constant_operand(thread, 0) : 1;
   if (is_allocated(k)) launch->threads = GROUP_THREADS * (producer_count(k) + consumer_count(k));
   launch->shared_bytes = ir_number_attribute(k, k->function, SHARED_BYTES_ATTRIBUTE);
 
   Values requirements = ops_in(k, OP_REQUIRE);
-  LIST_EACH(requirement, requirements) {
+  LIST_EACH (requirement, requirements) {
     ir_hoist(k, requirement, start);
     const char *text = ir_text_attribute(k, requirement, REQUIRE_TEXT_ATTRIBUTE);
     LIST_PUSH(k->arena, launch->conditions,
@@ -133,7 +134,8 @@ static void erase_operations(Kernel *k) {
     LIST_PUSH(k->arena, operations, instruction);
     ir_before(k, instruction);
     // What the runtime has checked spares the kernel its tests for empty loops.
-    if (op_of(instruction) == OP_REQUIRE) ir_intrinsic(k, "llvm.assume", NULL, VALUES(LLVMGetOperand(instruction, 0)));
+    if (op_of(instruction) == OP_REQUIRE)
+      ir_intrinsic(k, "llvm.assume", NULL, VALUES(LLVMGetOperand(instruction, 0)));
     const char *name = register_for(op_of(instruction), clustered);
     if (!name) continue;
     LLVMReplaceAllUsesWith(instruction,

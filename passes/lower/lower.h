@@ -16,6 +16,8 @@ PassFunction allocate, lower_arefs, lower_tiles, lower_roles, lower_launch, lowe
 // follow, and then any that TMA signals for tiles that are still to be transposed.
 #define SLOTS_ATTRIBUTE "tawa-slots"
 #define BARRIERS_ATTRIBUTE "tawa-barriers"
+// Left by tawa-lower-roles: the kernel waits for the one before it in its stream.
+#define STARTS_EARLY_ATTRIBUTE "tawa-starts-early"
 
 // The offset in a slot of one of its tiles. With the count of tiles, that of the ones still to be transposed.
 unsigned slot_offset(LLVMValueRef aref, unsigned tile);

@@ -27,12 +27,26 @@ static void start_role(Kernel *k, TileOp op, const char *registers_attribute, un
   LLVMInstructionEraseFromParent(marker);
 }
 
+// Launching the kernel and making its barriers overlap the end of the one before, unless it loads by then.
+static void follow_stream(Kernel *k, LLVMValueRef roles_part) {
+  Values all = ir_instructions(k);
+  unsigned first = 0;
+  while (all.items[first] != roles_part && !LLVMIsALoadInst(all.items[first])) first++;
+  if (all.items[first] == roles_part)
+    ir_before(k, roles_part);
+  else
+    ir_at_entry(k);
+  ptx_follow_stream(k);
+  ir_set_number_attribute(k, k->function, STARTS_EARLY_ATTRIBUTE, 1);
+}
+
 bool lower_roles(Kernel *k) {
   if (!op_find(k, OP_CONSUMER)) return false;
   if (!ops_expect(k, is_allocated(k) && !op_find(k, OP_AREF_CREATE) && !ops_have_tiles(k), "tawa-lower-roles",
                   "after tawa-lower-arefs and tawa-lower-tiles"))
     return false;
   LLVMValueRef test = op_find(k, OP_IS_PRODUCER);
+  follow_stream(k, test ? test : op_find(k, OP_CONSUMER));
   if (test) {
     ir_before(k, test);
     ir_replace(test, ir_less(k, ptx_warp(k), ir_i32(k, GROUP_WARPS)));

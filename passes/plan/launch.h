@@ -34,6 +34,7 @@ typedef struct Launch {
   LLVMValueRef blocks;  // a multiple of the cluster size; nothing is launched unless it is positive
   LLVMValueRef cluster; // blocks in a cluster; 1 launches without clusters
   bool resident;        // launch no more blocks than the GPU holds at once
+  bool starts_early;    // the kernel itself waits for the one before it in its stream
   unsigned threads, shared_bytes;
   LIST(TensorMap) maps;
 } Launch;

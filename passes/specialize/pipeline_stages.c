@@ -1,7 +1,7 @@
 // tawa-pipeline-stages: in a loop of products T, thread work C on their results, and products U of C's, step
 // j starts T(j) and U(j - 1), and runs C(j) while U(j - 1) is in flight. Needs:  roles from tawa-split-warps,
-// and such a loop in one block. Leaves: the first step peeled, with no U; the last U after the loop; under
-// pingpong(1), turns round the starts.
+// and such a loop in one block. Leaves: the first step peeled, with no U; the last U after the loop; but for
+// pingpong(0), turns round the starts.
 #include "passes/specialize/specialize.h"
 #include "passes/tile/budget.h"
 #include "passes/tile/protocol.h"
@@ -313,7 +313,7 @@ bool pipeline_stages(Kernel *k) {
     kernel_remark(k, l.second.items[0], "this product runs a step late, under the next step's thread work");
     copy_second_to_exit(&l);
     LIST_EACH (dot, l.second) delay(&l, dot);
-    reorder(&l, k->clauses.pingpong == SWITCH_ON && consumer_count(k) > 1);
+    reorder(&l, k->clauses.pingpong != SWITCH_OFF && consumer_count(k) > 1);
     cfg_peel_first_iteration(l.block);
     strip_first_step(&l);
     cfg_simplify_loops(k->function);

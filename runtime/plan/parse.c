@@ -205,6 +205,8 @@ static void parse_launch(Parser *p) {
       launch.blocks = parse_fixed(p);
     else if (is(head, "cluster"))
       launch.cluster = parse_fixed(p);
+    else if (is(head, "early"))
+      launch.starts_early = true;
     else if (is(head, "resident"))
       launch.resident = true;
     else if (is(head, "threads"))

@@ -101,7 +101,7 @@ typedef struct PlanLaunch {
   unsigned variant, step;
   PlanConditions conditions;
   Term blocks, cluster;
-  bool resident;
+  bool resident, starts_early;
   unsigned threads, shared_bytes;
   LIST(PlanMap) maps;
 } PlanLaunch;

@@ -83,6 +83,7 @@ DriverResult shape_launch(Launch *launch, const LaunchConfig *config, unsigned a
   const Program *program = launch->program;
   const unsigned *cluster = program->required_cluster[0] ? program->required_cluster : NULL;
   for (unsigned i = 0; i < config->attribute_count; i++) {
+    if (config->attributes[i].id == LAUNCH_EARLY_START) continue; // launches here never overlap
     if (config->attributes[i].id != LAUNCH_CLUSTER_DIMENSION)
       return sim_error(DRIVER_INVALID_VALUE, "unknown launch attribute %u",
                        (unsigned)config->attributes[i].id);

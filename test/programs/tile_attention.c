@@ -40,9 +40,9 @@ static void two_loops(int L, float scale, const _Float16 Q[L][64], const _Float1
   }
 }
 
-// A trip count that is loaded, a head size that no tile has, a capped score with a bias, and ping-pong.
+// A trip count that is loaded, a head size that no tile has, a capped score with a bias, and no ping-pong.
 // CHECK-DAG: variant 0: tile(128, 96, 80) consumers(2)
-#pragma tawa kernel pingpong(1)
+#pragma tawa kernel pingpong(0)
 static void loaded_lengths(int B, int L, const int32_t keys[B], const _Float16 Q[B][L][72],
                            const _Float16 K[B][L][72], const _Float16 V[B][L][72], const _Float16 bias[L][L],
                            _Float16 O[B][L][72]) {
