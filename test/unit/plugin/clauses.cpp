@@ -31,6 +31,11 @@ TEST(Clauses, ReadsEachClause) {
   EXPECT_TRUE(c.transient);
 }
 
+TEST(Clauses, PromotesUnlessPrecisionIsFast) {
+  EXPECT_FALSE(parse("depth(3)").clauses.fast);
+  EXPECT_TRUE(parse("precision ( fast ) depth(3)").clauses.fast);
+}
+
 TEST(Clauses, OverridesOnlyWhatItNames) {
   Clauses c = parse("persistent(1)", parse("depth(3) persistent(0)").clauses).clauses;
   EXPECT_EQ(c.depth, 3U);
@@ -70,6 +75,8 @@ TEST(Clauses, SaysWhatIsWrongAndWhere) {
       {"consumers(4)", "from 1 to 3", 10},
       {"cluster(8)", "1, 2 or 4", 8},
       {"persistent(-1)", "from 0 to 1, not -1", 11},
+      {"precision(slow)", "takes the word 'fast'", 10},
+      {"precision(faster)", "takes the word 'fast'", 14},
       {"depth(4294967297)", "too large", 6},
       {"depth(65536 * 65536 + 1)", "too large", 12},
       {"depth(1 / 0)", "division by zero", 8},
