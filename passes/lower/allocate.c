@@ -27,7 +27,10 @@ unsigned slot_bytes(Kernel *k, LLVMValueRef aref) {
 
 static unsigned barrier_bytes(Kernel *k, LLVMValueRef aref) {
   bool transposes = slot_bytes(k, aref) > slot_offset(aref, aref_tile_count(aref));
-  return ring_bytes(transposes ? MBARRIER_BYTES : 0, aref_depth(aref));
+  bool touched = false;
+  Values users = ir_users(k, aref);
+  LIST_EACH (user, users) touched = touched || op_of(user) == OP_AREF_TOUCH;
+  return ring_bytes(transposes ? MBARRIER_BYTES : 0, aref_depth(aref)) + (touched ? MBARRIER_BYTES : 0);
 }
 
 static unsigned kibibytes(unsigned bytes) { return (bytes + 1023) / 1024; }

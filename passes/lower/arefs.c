@@ -23,7 +23,7 @@ typedef struct Ring {
   bool transposes, multicast, read_by_threads;
   bool *interleaved;  // for each tile
   bool lone_producer; // the kernel gathers nothing, so one thread runs the role
-  Cursor put, get, newest, release;
+  Cursor put, get, release;
   LLVMValueRef borrowed;
 } Ring;
 
@@ -64,7 +64,6 @@ static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
                .lone_producer = has_lone_producer(k),
                .put = new_cursor(k, 1), // every slot starts empty
                .get = new_cursor(k, 0),
-               .newest = new_cursor(k, 0),
                .release = new_cursor(k, 0),
                .borrowed = ir_variable(k, ir_i32(k, 0), "borrowed")};
   for (unsigned i = 0; i < aref_tile_count(aref); i++) ring.interleaved[i] = may_interleave(k, aref, i);
@@ -102,6 +101,11 @@ static LLVMValueRef landed_barrier(Kernel *k, const Ring *ring, LLVMValueRef slo
   return empty_barrier(k, ring, ir_plus(k, slot, ring->depth));
 }
 
+// Nothing ever arrives at it.
+static LLVMValueRef idle_barrier(Kernel *k, const Ring *ring) {
+  return landed_barrier(k, ring, ir_i32(k, ring->transposes ? ring->depth : 0));
+}
+
 static LLVMValueRef tile_address(Kernel *k, const Ring *ring, LLVMValueRef slot, unsigned tile) {
   return ir_add(k, ptx_shared_address(k, ring->slots + slot_offset(ring->aref, tile)),
                 ir_times(k, slot, ring->slot_bytes));
@@ -129,6 +133,7 @@ static void initialise(Kernel *k, const Ring *ring) {
     ptx_mbarrier_init(k, empty_barrier(k, ring, ir_i32(k, slot)), releases);
     if (ring->transposes) ptx_mbarrier_init(k, landed_barrier(k, ring, ir_i32(k, slot)), ir_i32(k, 1));
   }
+  if (ring->touches.count) ptx_mbarrier_init(k, idle_barrier(k, ring), ir_i32(k, 1));
 }
 
 static LLVMValueRef is_first_thread(Kernel *k) { return ir_is(k, ptx_special(k, "tid.x"), 0); }
@@ -233,24 +238,19 @@ static void count_borrowed(Kernel *k, const Ring *ring, int change) {
   LLVMBuildStore(k->builder, ir_plus(k, ir_read(k, ring->borrowed), change), ring->borrowed);
 }
 
-static void await_newest(Kernel *k, const Ring *ring) {
-  ptx_mbarrier_wait(k, full_barrier(k, ring, ir_read(k, ring->newest.slot)), ir_read(k, ring->newest.parity));
-}
-
-// ptxas hoists a wgmma wait to the top of its basic block. A wait for a slot that is full costs little, and
-// ends one.
+// ptxas hoists a wgmma wait to the top of its basic block. A wait that is over costs little, and ends one. No
+// slot's barrier would do: another warp may release the slot, and have it refilled, before this one gets
+// here.
 static void lower_touch(Kernel *k, const Ring *ring, LLVMValueRef touch) {
   ir_before(k, touch);
-  await_newest(k, ring);
+  ptx_mbarrier_wait(k, idle_barrier(k, ring), ir_i32(k, 1));
   LLVMInstructionEraseFromParent(touch);
 }
 
 static void lower_get(Kernel *k, const Ring *ring, LLVMValueRef get) {
   ir_before(k, get);
   LLVMValueRef slot = ir_read(k, ring->get.slot);
-  LLVMBuildStore(k->builder, slot, ring->newest.slot);
-  LLVMBuildStore(k->builder, ir_read(k, ring->get.parity), ring->newest.parity);
-  await_newest(k, ring);
+  ptx_mbarrier_wait(k, full_barrier(k, ring, slot), ir_read(k, ring->get.parity));
   advance(k, ring, ring->get);
   count_borrowed(k, ring, 1);
   Values tiles = ir_users(k, get);
