@@ -192,9 +192,11 @@ static void parse_values(Parser *p, ClauseKind kind, Clauses *clauses) {
 }
 
 static void parse_precision(Parser *p, Clauses *clauses) {
-  clauses->fast = take(p, "(") && take(p, "fast") && take(p, ")");
-  if (!clauses->fast)
-    fail(p, p->at, "'precision' takes the word 'fast' in parentheses, as in precision(fast)");
+  bool opened = take(p, "(");
+  clauses->fast = opened && take(p, "fast");
+  clauses->exact = opened && !clauses->fast && take(p, "exact");
+  if (!(clauses->fast || clauses->exact) || !take(p, ")"))
+    fail(p, p->at, "'precision' takes the word 'fast' or 'exact' in parentheses, as in precision(fast)");
 }
 
 static void parse_clause(Parser *p, Directive directive, Clauses *clauses) {

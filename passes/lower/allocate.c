@@ -3,7 +3,10 @@
 // Leaves: the attributes of lower.h, or an error that gives the need and the limit.
 #include "passes/lower/lower.h"
 
-enum { MOST_STAGING_BUFFERS = 4, TMA_PRODUCER_REGISTERS = 32, MAP_REGISTERS = 64, AMPLE_REGISTERS = 128 };
+enum { MOST_STAGING_BUFFERS = 4 };
+// What a producer keeps unless the tiles need it, and what consumers can use beyond their tiles.
+enum { TMA_PRODUCER_REGISTERS = 32, GATHERING_PRODUCER_REGISTERS = 56 };
+enum { STORE_REGISTERS = 40, MAP_REGISTERS = 64, AMPLE_REGISTERS = 128 };
 
 unsigned slot_offset(LLVMValueRef aref, unsigned tile) {
   unsigned offset = 0;
@@ -41,7 +44,7 @@ static void refuse_shared_memory(Kernel *k, Values arefs, unsigned needed) {
     if (aref_depth(aref) > depth) depth = aref_depth(aref);
   LIST_EACH (aref, arefs)
     if (aref_depth(aref) == depth) step += ring_bytes(slot_bytes(k, aref), 1);
-  unsigned too_many = (needed - BLOCK_SHARED_BYTES + step - 1) / step;
+  unsigned too_many = step ? (needed - BLOCK_SHARED_BYTES + step - 1) / step : depth;
   const char *advice = too_many < depth && depth - too_many >= k->clauses.mma_depth
                            ? arena_printf(k->arena, "depth(%u), or a smaller tile", depth - too_many)
                            : "a smaller tile";
@@ -97,13 +100,14 @@ static void allocate_registers(Kernel *k, unsigned consumers) {
     return;
   }
   // A producer that gathers holds its loads in registers, so it gets all that the consumers can spare.
-  unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) || stores_have_margins(k) ? MAP_REGISTERS : 0;
+  unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) || stores_have_margins(k) ? MAP_REGISTERS
+                                                                                          : STORE_REGISTERS;
   if (op_find(k, OP_REDUCE)) spare += MAP_REGISTERS / 2;
-  unsigned wanted = op_find(k, OP_GATHER) ? needed + spare : needed + AMPLE_REGISTERS,
-           registers = entry_registers(consumers);
+  bool gathers = op_find(k, OP_GATHER) != NULL;
+  unsigned wanted = needed + (gathers ? spare : AMPLE_REGISTERS), registers = entry_registers(consumers);
+  unsigned kept = gathers ? GATHERING_PRODUCER_REGISTERS : TMA_PRODUCER_REGISTERS;
   while (registers < wanted && registers < limit &&
-         (registers < needed ||
-          producer_registers(consumers, registers + REGISTER_STEP) >= TMA_PRODUCER_REGISTERS))
+         (registers < needed || producer_registers(consumers, registers + REGISTER_STEP) >= kept))
     registers += REGISTER_STEP;
   ir_set_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE, registers);
   ir_set_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE,

@@ -31,22 +31,23 @@ static bool fits(Kernel *k, Graph *g, Tiling *tiling) {
   return it_fits;
 }
 
-static Tiling opened(Graph *g, const Step *step, Plane plane, unsigned rows, unsigned chunk) {
+static Tiling opened(const Kernel *k, Graph *g, const Step *step, Plane plane, unsigned rows,
+                     unsigned chunk) {
   Tiling tiling = {.step = *step, .plane = plane, .rows = rows, .sum_length = SUM_LENGTH};
-  tiling.loops = open_loops(g, &tiling.step, plane, rows, chunk);
+  tiling.loops = open_loops(g, &tiling.step, plane, rows, chunk, !k->clauses.exact);
   return tiling;
 }
 
 // The plane under which most products nest. Ties go to the smallest strides. Without a second variable, tiles
 // of the result have one column.
-static bool choose_plane(Graph *g, const Step *step, Plane *best) {
+static bool choose_plane(const Kernel *k, Graph *g, const Step *step, Plane *best) {
   Expr *no_column = expr_fresh_variable(g, index_constant(g, 0), index_constant(g, 1));
   unsigned count = step->variables.count, most = 0;
   for (unsigned column = count + 1; column--;)
     for (unsigned row = count; row--;) {
       Plane plane = {step->variables.items[row], column ? step->variables.items[column - 1] : no_column};
       if (plane.row == plane.column || !is_rectangular(step, plane)) continue;
-      Tiling tiling = opened(g, step, plane, MMA_ROWS, LONGEST_CHUNK);
+      Tiling tiling = opened(k, g, step, plane, MMA_ROWS, LONGEST_CHUNK);
       unsigned nesting = tiling.loops.nesting + step_products(g, &tiling.step, plane).count;
       if (!tiling.loops.all.count || nesting <= most) continue;
       most = nesting;
@@ -73,7 +74,7 @@ static bool choose_sizes(Kernel *k, Graph *g, const Step *step, Plane plane, uns
                          Tiling *tiling) {
   for (unsigned narrowest = MMA_MAX_COLUMNS; narrowest >= NARROWEST; narrowest /= 2)
     for (unsigned chunk = k->clauses.tile_k ? k->clauses.tile_k : LONGEST_CHUNK;; chunk /= 2) {
-      *tiling = opened(g, step, plane, rows, chunk);
+      *tiling = opened(k, g, step, plane, rows, chunk);
       if (!tiling->loops.all.count) return false;
       rescale_lazily(k, g, &tiling->step, &tiling->loops);
       if (choose_columns(k, g, tiling, use, narrowest)) return true;
@@ -84,7 +85,7 @@ static bool choose_sizes(Kernel *k, Graph *g, const Step *step, Plane plane, uns
 
 bool find_loop_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling) {
   Plane plane;
-  if (!choose_plane(g, step, &plane)) return false;
+  if (!choose_plane(k, g, step, &plane)) return false;
   unsigned asked = k->clauses.tile_m ? k->clauses.tile_m : k->clauses.consumers * MMA_ROWS;
   if (asked) {
     if (choose_sizes(k, g, step, plane, asked, use, tiling)) return true;

@@ -5,6 +5,7 @@ typedef struct Opener {
   Step *step;
   Plane plane;
   unsigned rows, chunk;
+  bool may_round;
   TileLoops loops;
   Map passed_over;
 } Opener;
@@ -259,15 +260,16 @@ static bool open_first(Opener *o, Expr *e) {
 
 static Expr *prepare(Opener *o, Expr *e) {
   return expose_nested_products(o->g, expr_rewrite(o->g, e, share_block_index, o), o->plane,
-                                &o->loops.rounded);
+                                o->may_round ? &o->loops.rounded : NULL);
 }
 
-TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk) {
+TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk, bool may_round) {
   Opener o = {g,
               step,
               plane,
               rows,
               chunk,
+              may_round,
               .loops = {.corner = expr_fresh_variable(g, plane.row->lo, plane.row->hi),
                         .token = expr_fresh_variable(g, index_constant(g, 0), index_constant(g, 2))}};
   Step original = *step;

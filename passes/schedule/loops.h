@@ -29,7 +29,7 @@ typedef struct TileLoops {
 } TileLoops;
 
 // Takes the loops out of the step's stores, for tiles of this many rows and chunks of this length.
-TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk);
+TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk, bool may_round);
 // Lets a running maximum lag, where the other states are sums scaled by its exponential.
 void rescale_lazily(Kernel *k, Graph *g, Step *step, TileLoops *loops);
 

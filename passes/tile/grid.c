@@ -82,25 +82,18 @@ static LLVMValueRef extent_of(Kernel *k, LLVMValueRef axis) {
   return ir_resize(k, LLVMGetOperand(axis, 0), 32);
 }
 
-// The reciprocal is the same for every tile, so what stands between two tiles is a multiplication.
-typedef struct Base {
-  LLVMValueRef value, reciprocal;
-} Base;
-
-static Base base_of(Kernel *k, LLVMValueRef value) {
-  return (Base){value, ir_udiv(k, ir_i32(k, -1), ir_max(k, value, ir_i32(k, 1)))};
-}
-
-// Takes the lowest digit off `rest`, which is under 2^31. The highest digit needs no division.
-static LLVMValueRef take_digit(Kernel *k, LLVMValueRef *rest, Base base, bool highest) {
+// Takes the lowest digit off `rest`, which is under 2^31. The highest digit needs no division. The base's
+// reciprocal is the same for every tile, so what stands between two tiles is a multiplication.
+static LLVMValueRef take_digit(Kernel *k, LLVMValueRef *rest, LLVMValueRef base, bool highest) {
   LLVMValueRef all = *rest;
   if (highest) return all;
+  LLVMValueRef reciprocal = ir_udiv(k, ir_i32(k, -1), ir_max(k, base, ir_i32(k, 1)));
   LLVMValueRef wide = ir_mul(k, LLVMBuildZExt(k->builder, all, ir_int(k, 64), ""),
-                             LLVMBuildZExt(k->builder, base.reciprocal, ir_int(k, 64), ""));
+                             LLVMBuildZExt(k->builder, reciprocal, ir_int(k, 64), ""));
   LLVMValueRef guess = ir_resize(k, ir_over(k, wide, 1LL << 32), 32); // right, or one too few
-  LLVMValueRef digit = ir_sub(k, all, ir_mul(k, guess, base.value)), is_right = ir_less(k, digit, base.value);
+  LLVMValueRef digit = ir_sub(k, all, ir_mul(k, guess, base)), is_right = ir_less(k, digit, base);
   *rest = ir_select(k, is_right, guess, ir_plus(k, guess, 1));
-  return ir_select(k, is_right, digit, ir_sub(k, digit, base.value));
+  return ir_select(k, is_right, digit, ir_sub(k, digit, base));
 }
 
 // How many rows of tiles each step along the axis stands for.
@@ -118,14 +111,12 @@ static void locate_in_band(Kernel *k, LLVMValueRef at, LLVMValueRef rows, LLVMVa
                            unsigned tallest, LLVMValueRef indices[2]) {
   LLVMValueRef last = ir_plus(k, rows, -1);
   LLVMValueRef band = ir_plus(k, ir_udiv(k, last, ir_plus(k, ir_over(k, last, tallest), 1)), 1);
-  Base whole = base_of(k, band), final = base_of(k, ir_plus(k, ir_urem(k, last, band), 1));
-  LLVMValueRef within = take_digit(k, &at, base_of(k, ir_mul(k, band, columns)), false),
-               top = ir_mul(k, at, band);
-  LLVMValueRef is_final = ir_less(k, ir_sub(k, last, top), band);
-  Base height = {ir_select(k, is_final, final.value, band),
-                 ir_select(k, is_final, final.reciprocal, whole.reciprocal)};
-  indices[0] = ir_add(k, top, take_digit(k, &within, height, false));
-  indices[1] = within;
+  LLVMValueRef within = take_digit(k, &at, ir_mul(k, band, columns), false), top = ir_mul(k, at, band);
+  LLVMValueRef within_final = within, is_final = ir_less(k, ir_sub(k, last, top), band);
+  LLVMValueRef row = take_digit(k, &within, band, false);
+  LLVMValueRef row_final = take_digit(k, &within_final, ir_plus(k, ir_urem(k, last, band), 1), false);
+  indices[0] = ir_add(k, top, ir_select(k, is_final, row_final, row));
+  indices[1] = ir_select(k, is_final, within_final, within);
 }
 
 static bool shares_a_load(Kernel *k, LLVMValueRef axis) {
@@ -164,10 +155,10 @@ void grid_assign(Kernel *k, LLVMValueRef work) {
   if (left >= 2 && !uneven && shares_a_load(k, axes.items[left - 2])) {
     left -= 2;
     LLVMValueRef rows = extent_of(k, axes.items[left]), columns = extent_of(k, axes.items[left + 1]);
-    locate_in_band(k, take_digit(k, &work, base_of(k, ir_mul(k, rows, columns)), !left), rows, columns,
+    locate_in_band(k, take_digit(k, &work, ir_mul(k, rows, columns), !left), rows, columns,
                    BAND_ROWS / blocks_along(k, axes.items[left]), indices + left);
   }
-  while (left--) indices[left] = take_digit(k, &work, base_of(k, extent_of(k, axes.items[left])), !left);
+  while (left--) indices[left] = take_digit(k, &work, extent_of(k, axes.items[left]), !left);
   if (uneven)
     indices[axes.count - 1] =
         from_both_ends(k, indices[axes.count - 1], extent_of(k, axes.items[axes.count - 1]));
