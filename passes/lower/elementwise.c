@@ -98,6 +98,10 @@ static void apply_to_columns(const Sweep *sweep, unsigned count, LLVMValueRef sh
       ptx_warp_sync(sweep->l->k);
     for (unsigned row = 0; row < into->rows; row++)
       *element_at(into, row, column) = apply(sweep, row, column, shift);
+    // Or LLVM would keep what was loaded, and put off the arithmetic until the store.
+    for (unsigned row = 0; sweep->loads && column % 2 && row < into->rows; row++)
+      if (LLVMGetTypeKind(LLVMTypeOf(*element_at(into, row, column))) == LLVMFloatTypeKind)
+        ptx_pin(sweep->l->k, element_at(into, row, column - 1), 2);
   }
 }
 
