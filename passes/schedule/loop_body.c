@@ -85,8 +85,7 @@ static LLVMValueRef full_tile(Builder *b, Expr *e, Side column, Expr *fill) {
   return build_padded_map(b->scope, e, (Extent){b->p->extent.rows, column}, fill);
 }
 
-// A guard `first + variable < limit` clips a dimension of its own: the one that `first + variable` runs
-// along.
+// A guard `first + variable < limit` clips a dimension of its own, which `first + variable` runs along.
 // Gives `e`, which holds the load, in terms of that dimension's variable, and moves the side onto it.
 static Expr *along_clipped_dimension(Builder *b, Expr *e, Expr *load, Side *side) {
   Graph *g = b->p->g;

@@ -1,7 +1,7 @@
 // tawa-tile: raises the kernel's loops to a formula, and builds the formula anew from tiles.
 // Needs:  a function from tawa-prepare.
 // Leaves: in its place, a function in the tile IR for each step of each variant; the plan's account of the
-// kernel.
+//         kernel.
 #include "passes/plan/plan.h"
 #include "passes/raise/raise.h"
 #include "passes/schedule/tiling.h"
@@ -49,8 +49,7 @@ static bool refuse_carried_arrays(Kernel *k, Graph *g, const Store *store) {
       if (state->count == STATE_VARIABLES) continue;
       kernel_error(k, state->source ? state->source : store->source,
                    "a loop carries a whole array from step to step, and not as a sum, maximum or minimum; "
-                   "compute each "
-                   "element in a loop of its own");
+                   "compute each element in a loop of its own");
       return true;
     }
   }
@@ -67,8 +66,8 @@ static void explain_thread_code(Kernel *k, Graph *g, const Step *step) {
         kernel_missed(
             k, reduction->source,
             "this sum runs serially: tensor cores need two factors that are both _Float16, both __bf16 or "
-            "both 8-bit floats, each "
-            "lacking one of the output's loop variables, over a range that does not vary with either");
+            "both 8-bit floats, each lacking one of the output's loop variables, over a range that does not "
+            "vary with either");
   }
 }
 

@@ -1,7 +1,7 @@
 // tawa-multicast: the blocks of a cluster take neighbouring tiles, and each loads a part of what all need.
 // Needs:  the tawa.grid axes, so it runs before tawa-persist.
 // Leaves: a tawa.cluster whose size divides one axis, and tawa.multicast for the loads that are the same
-// along it.
+//         along it.
 #include "passes/specialize/specialize.h"
 
 #include "passes/plan/launch.h"

@@ -1,6 +1,6 @@
-// tawa-persist: resident blocks loop over the tiles, so that one tile's loads start under the last one's
-// stores. Needs:  the tawa.grid axes, and one control flow for all roles. Leaves: a loop from tawa.launch in
-// steps of tawa.launched round the old body, and no axes.
+// tawa-persist: resident blocks loop over the tiles, so one tile's loads start under the last one's stores.
+// Needs:  the tawa.grid axes, and one control flow for all roles.
+// Leaves: a loop from tawa.launch in steps of tawa.launched round the old body, and no axes.
 #include "passes/specialize/specialize.h"
 
 #include "passes/tile/grid.h"

@@ -1,8 +1,7 @@
-// tawa-pipeline-mma: keeps mma_depth steps of a loop's products in flight, so that the tensor cores never
-// drain. Needs:  roles from tawa-split-warps, and a loop whose only tile work is to add products to carried
-// sums. Leaves: dot.start for its products, a wait and a release that lag mma_depth - 1 steps, the rest of
-// both after
-//         the loop, and the first step peeled, so that a sum that starts at zero is never cleared.
+// tawa-pipeline-mma: keeps mma_depth steps of a loop's products in flight, so the tensor cores never drain.
+// Needs:  roles from tawa-split-warps, and a loop whose only tile work is to add products to carried sums.
+// Leaves: dot.start for its products, a wait and a release that lag mma_depth - 1 steps, the rest of both
+//         after the loop, and the first step peeled, so that a sum that starts at zero is never cleared.
 #include "passes/specialize/specialize.h"
 
 #include "passes/tile/budget.h"

@@ -1,7 +1,8 @@
 // tawa-pipeline-stages: in a loop of products T, thread work C on their results, and products U of C's, step
-// j starts T(j) and U(j - 1), and runs C(j) while U(j - 1) is in flight. Needs:  roles from tawa-split-warps,
-// and such a loop in one block. Leaves: the first step peeled, with no U; the last U after the loop; but for
-// pingpong(0), turns round the starts.
+// j starts T(j) and U(j - 1), and runs C(j) while U(j - 1) is in flight.
+// Needs:  roles from tawa-split-warps, and such a loop in one block.
+// Leaves: the first step peeled, with no U; the last U after the loop; but for pingpong(0), turns round the
+//         starts.
 #include "passes/specialize/specialize.h"
 #include "passes/tile/budget.h"
 #include "passes/tile/protocol.h"

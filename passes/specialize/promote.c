@@ -1,8 +1,7 @@
 // tawa-promote: keeps long sums out of the short accumulator that the tensor cores have for 8-bit floats.
 // Needs:  products that are waited for in the step that starts them.
 // Leaves: unless the kernel has precision(fast), every product of 8-bit floats starts from zero, and a map
-// adds
-//         it to the sum that it had continued.
+//         adds it to the sum that it had continued.
 #include "passes/specialize/specialize.h"
 
 #include "passes/tile/budget.h"

@@ -1,8 +1,8 @@
-// tawa-split-warps: gives each role its own copy of the control flow, so that they cannot disagree on a trip
-// count. Needs:  roles from tawa-partition, and an aref on every edge between them. Leaves: an entry block
-// with what describes the launch, which branches on tawa.is_producer to a tawa.producer
-//         and a tawa.consumer marker, each followed by its role's instructions alone.
-// Under specialize(0) there is only the consumer's marker, and everything follows it.
+// tawa-split-warps: gives each role its own copy of the control flow, so they cannot disagree on trip counts.
+// Needs:  roles from tawa-partition, and an aref on every edge between them.
+// Leaves: an entry block with what describes the launch, which branches on tawa.is_producer to a
+//         tawa.producer and a tawa.consumer marker, each followed by its role's instructions alone.
+//         Under specialize(0) there is only the consumer's marker, and everything follows it.
 #include "passes/specialize/specialize.h"
 
 #include "passes/tile/budget.h"

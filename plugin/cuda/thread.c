@@ -17,11 +17,9 @@ static const struct {
                              [THREAD_IDX] = {"threadIdx", "tid"}};
 
 static const char no_barrier[] = "threads run in any order here, so none can wait for another; drop the "
-                                 "barrier, and have each thread read "
-                                 "what it needs from global memory";
+                                 "barrier, and have each thread read what it needs from global memory";
 static const char no_warps[] = "threads do not form warps here, so they cannot shuffle or vote; write the "
-                               "sum or the maximum as a loop in "
-                               "one thread";
+                               "sum or the maximum as a loop in one thread";
 static const char no_atomics[] =
     "a kernel cannot hold atomic operations; give each output one thread, which adds up its terms in a loop";
 

@@ -1,7 +1,7 @@
 // tawa-extract: makes a device module out of a host module.
 // Needs:  kernels marked by the front end, or by the attribute.
 // Leaves: NVPTX's triple and layout; the kernels, whose parameters are scalars and pointers, and what they
-// reach.
+//         reach.
 #include "passes/raise/ir.h"
 #include "plugin/host/host.h"
 #include "plugin/host/ptx.h"
