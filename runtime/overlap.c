@@ -32,8 +32,8 @@ static bool same_start(const Call *call, const PlanAccess *a, const PlanAccess *
 
 // Whether each element is read only to compute the value that replaces it.
 static bool updates_in_place(const Call *call, const PlanAccess *write, const PlanAccess *read) {
-  if (read->writes || read->store != write->store || scalar_bytes(read->type) != scalar_bytes(write->type) ||
-      !same_start(call, write, read))
+  if (read->writes || read->late || read->store != write->store ||
+      scalar_bytes(read->type) != scalar_bytes(write->type) || !same_start(call, write, read))
     return false;
   for (unsigned in_write = 0, in_read = 0;;) {
     const PlanLevel *a = next_loop(write, &in_write), *b = next_loop(read, &in_read);

@@ -88,6 +88,7 @@ typedef struct Store {
   ExprList variables;           // by falling stride, but after those that their bounds use
   Expr *guard, *offset, *value; // the offset is in bytes
   LLVMValueRef source;
+  ExprList read_first; // the inputs that the C reads before it writes, and that may so be this very array
 } Store;
 
 // Must hold at launch for the formula to mean what the C means.

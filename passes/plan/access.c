@@ -162,5 +162,6 @@ bool write_access(Writer *w, Graph *g, const MemoryAccess *access) {
     append_footprint(&f);
   else
     append(&f, "unknown");
+  if (access->is_late) append(&f, "late");
   return writer_add(w, arena_printf(k->arena, "%s)", f.form));
 }

@@ -13,6 +13,7 @@ typedef struct LoopScope {
 
 typedef struct MemoryAccess {
   bool writes;
+  bool is_late; // the C may make this read after it has written the element that it feeds
   unsigned store;
   LLVMTypeRef type;
   Fp8 format; // what the bytes stand for, where that is known

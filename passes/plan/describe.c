@@ -13,6 +13,7 @@ typedef struct Describer {
   Writer writer;
   Graph *graph;
   unsigned store, access_count;
+  const Store *current;
   Map decoders; // from a load to a call that decodes it
 } Describer;
 
@@ -21,6 +22,7 @@ static const LoopScope *loops_of(const Scope *scope) { return scope->loop.variab
 static void add_access(Describer *d, MemoryAccess access) {
   if (!LLVMIsAArgument(access.array->value)) return; // a constant table, which the module holds
   access.store = d->store;
+  access.is_late = access.array != d->current->array && !exprs_contain(d->current->read_first, access.array);
   if (write_access(&d->writer, d->graph, &access) && ++d->access_count > PLAN_MAX_ACCESSES)
     kernel_error(d->writer.k, access.source,
                  "the kernel has more than %d different loads and stores; split it", PLAN_MAX_ACCESSES);
@@ -93,6 +95,7 @@ static Fp8 format_stored(Expr *value) {
 
 // Loops of fixed range go outermost: when one of them is empty, the C may never load the others' bounds.
 static void describe_store(Describer *d, const Store *store) {
+  d->current = store;
   Scope *scope = ARENA_NEW(d->writer.k->arena, Scope, 1);
   LIST_EACH (variable, store->variables)
     if (has_fixed_range(variable)) scope = enter(d, scope, variable, variable->lo, variable->hi);

@@ -156,6 +156,15 @@ static void check_reads(Raiser *r, const Store *reader) {
   }
 }
 
+static ExprList inputs_read_first(Raiser *r, Expr *output) {
+  ExprList inputs = {0};
+  unsigned rewritten_at = array_of(r, output)->rewritten_at;
+  LIST_EACH (array, r->arrays)
+    if (is_read_first(r->k, array->base->value, output->value, rewritten_at))
+      LIST_PUSH(r->arena, inputs, array->base);
+  return inputs;
+}
+
 void finish_formula(Raiser *r) {
   Writes writes = r->scope->writes;
   Expr *facts = r->scope->facts;
@@ -174,7 +183,9 @@ void finish_formula(Raiser *r) {
     ExprList parts = parts_of(r, &store);
     LIST_EACH (part, parts)
       if (raiser_may_go_on(r, part)) report_failures(r, part, store.source);
-    LIST_PUSH(r->arena, r->formula->stores, in_canonical_order(r, store));
+    store = in_canonical_order(r, store);
+    store.read_first = inputs_read_first(r, store.array);
+    LIST_PUSH(r->arena, r->formula->stores, store);
   }
   for (unsigned i = 0; i < r->formula->stores.count; i++) check_reads(r, &r->formula->stores.items[i]);
   if (!r->k->failed) prune_conditions(r);

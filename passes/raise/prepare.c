@@ -4,6 +4,7 @@
 //         loops in LCSSA form. No load or store runs where it did not before.
 #include "passes/cuda/cuda.h"
 #include "passes/raise/ir.h"
+#include "passes/raise/order.h"
 #include "passes/raise/raise.h"
 #include "passes/support/fp8.h"
 #include "passes/support/map.h"
@@ -115,7 +116,6 @@ static void declare_arguments_apart(Kernel *k) {
 }
 
 bool prepare_kernel(Kernel *k) {
-  declare_arguments_apart(k);
   define_cuda_library(k);
   fp8_recognise(k);
   LLVMRemoveEnumAttributeAtIndex(k->function, LLVMAttributeFunctionIndex, attribute_kind("optnone"));
@@ -133,6 +133,8 @@ bool prepare_kernel(Kernel *k) {
   // Jump threading undoes the switches that lead a `break` past the ends of lifetimes.
   run_passes(k, "lower-expect,lower-constant-intrinsics,scalarizer<load-store>,instsimplify,jump-threading");
   retype_halves(k);
+  note_order_of_accesses(k);
+  declare_arguments_apart(k);
   // In `if (x[j] > top) top = x[j]`, both loads must be one value.
   run_passes(k, "early-cse<memssa>,instsimplify,adce");
   cfg_simplify_loops(k->function);

@@ -8,6 +8,7 @@
 
 #include "passes/formula/formula.h"
 #include "passes/raise/ir.h"
+#include "passes/raise/order.h"
 #include "passes/support/map.h"
 #include "plugin/shims/cfg.h"
 
@@ -26,6 +27,7 @@ typedef struct Array {
   bool is_local;
   LLVMTypeRef element; // of its first scalar access, or null
   Blocks readers, writers;
+  unsigned rewritten_at; // the depth of the outermost loop that writes an element twice, or 0
 } Array;
 
 typedef struct Write {

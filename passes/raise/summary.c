@@ -230,6 +230,10 @@ Summary *summarise_loop(Raiser *r, Loop *loop) {
   LIST_EACH (footprint, s->footprints) {
     Write write = footprint.write;
     raiser_set_source(r, write.store.source);
+    Array *array = array_of(r, write.store.array);
+    unsigned depth = loop_depth(loop->scope.loop);
+    if (footprint.kind != FOOTPRINT_MOVES && (!array->rewritten_at || depth < array->rewritten_at))
+      array->rewritten_at = depth;
     if (footprint.kind == FOOTPRINT_MOVES) write = sum_up_moving(s, write);
     if (footprint.kind == FOOTPRINT_STAYS) write = sum_up_staying(s, &footprint);
     if (footprint.kind != FOOTPRINT_LOST) LIST_PUSH(r->arena, s->writes, write);

@@ -166,9 +166,7 @@ static void survey_instruction(Raiser *r, LLVMValueRef instruction) {
 static void survey_control_flow(Raiser *r, LLVMBasicBlockRef block, Map *earlier) {
   map_put(r->arena, earlier, block, block);
   LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
-  unsigned depth = 0;
-  for (CfgLoop *loop = cfg_loop_of(r->cfg, block); loop; loop = cfg_loop_parent(loop)) depth++;
-  if (depth > MAX_LOOP_DEPTH)
+  if (loop_depth(cfg_loop_of(r->cfg, block)) > MAX_LOOP_DEPTH)
     kernel_error(r->k, branch, "loops nest more than %d deep here; merge some of them", MAX_LOOP_DEPTH);
   for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
     LLVMBasicBlockRef target = LLVMGetSuccessor(branch, i);

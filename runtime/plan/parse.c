@@ -146,6 +146,8 @@ static void parse_access(Parser *p, bool writes) {
     if (is(head, "span")) has_room(p, spans++, PLAN_MAX_LOOPS, "spans");
     if (is(head, "store"))
       access.store = read_count(&p->in, UINT_MAX);
+    else if (is(head, "late"))
+      access.late = true;
     else if (is(head, "inexact"))
       access.inexact = true;
     else if (is(head, "unknown"))

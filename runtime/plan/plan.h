@@ -82,6 +82,7 @@ typedef struct PlanAccess {
   bool inexact; // the C may touch fewer elements
   bool unknown; // the plan cannot tell which; then it is inexact, and varies
   bool varies;  // it takes enumeration or memory to know the footprint
+  bool late;    // the C may read after it has written the element that the read feeds
   unsigned parameter;
   unsigned store; // the one that it is, or that it feeds
   const ScalarType *type;

@@ -115,7 +115,7 @@ TEST_F(Launching, TheSameBytesInAnotherOrderAreNoUpdateInPlace) {
   for (const char *read :
        {"(read a0 f32 (span 4 4) (span 4 16))", "(read a0 f32 (span 4 16) (span 4 4) (span 2 0))",
         "(read a0 f32 (store 1) (span 4 16) (span 4 4))", "(read a0 f16 (span 4 16) (span 4 4))",
-        "(write a0 f32 (span 4 16) (span 4 4))"}) {
+        "(write a0 f32 (span 4 16) (span 4 4))", "(read a0 f32 (span 4 16) (span 4 4) (late))"}) {
     use_plan(std::string(R"((parameter "X" ptr) (parameter "Y" ptr) (write a1 f32 (span 4 16) (span 4 4)))") +
              read);
     EXPECT_TRUE(says(call({slot(x), slot(x)}), "pass arrays that do not overlap")) << read;
