@@ -2,6 +2,9 @@
 
 #include <assert.h>
 
+// The policy that createpolicy.fractional.L2::evict_first gives.
+static const int64_t evict_first = 0x12F0000000000000;
+
 static void copy_box(Kernel *k, const char *direction, Values arguments, TmaBox box, LLVMValueRef *trailing,
                      unsigned count) {
   assert(box.coordinates.count >= 1 && box.coordinates.count <= 5);
@@ -26,7 +29,7 @@ void ptx_tma_load(Kernel *k, TmaBox box, LLVMValueRef barrier, LLVMValueRef bloc
 void ptx_tma_store(Kernel *k, TmaBox box) {
   Values leading = {0};
   LIST_PUSH(k->arena, leading, ir_pointer_at(k, box.address, SHARED_SPACE));
-  LLVMValueRef cache_hint = ir_i64(k, 0), hinted = ir_i1(k, false);
+  LLVMValueRef cache_hint = ir_i64(k, evict_first), hinted = ir_i1(k, true);
   copy_box(k, "s2g", leading, box, VALUES(cache_hint, hinted));
 }
 
