@@ -26,7 +26,7 @@ int main(void) {
       float x;
       memcpy(&x, &bits, sizeof x);
       put((__bf16)x);
-      put((__bf16)nextafter(x, INFINITY));
-      put((__bf16)nextafter(x, -INFINITY));
+      put((__bf16)nextafter((double)x, INFINITY));
+      put((__bf16)nextafter((double)x, -INFINITY));
     }
 }

@@ -57,12 +57,14 @@ __global__ void shuffle(float *x) { x[threadIdx.x] = warp_sum(x[threadIdx.x]); }
 
 #pragma tawa kernel
 __global__ void atomic(const float *x, float *sum) {
-  atomicAdd(sum, x[threadIdx.x]); // CHECK: errors.cu:[[@LINE]]:3: error: {{.*}} atomic operations; give each output one thread
+  // CHECK: errors.cu:[[@LINE+1]]:3: error: {{.*}} atomic operations; give each output one thread
+  atomicAdd(sum, x[threadIdx.x]);
 }
 
 #pragma tawa kernel
 __global__ void ptx(unsigned *x) {
-  asm("mov.u32 %0, %%clock;" : "=r"(*x)); // CHECK: errors.cu:[[@LINE]]:3: error: a kernel cannot hold inline PTX
+  // CHECK: errors.cu:[[@LINE+1]]:3: error: a kernel cannot hold inline PTX
+  asm("mov.u32 %0, %%clock;" : "=r"(*x));
 }
 
 #pragma tawa kernel

@@ -128,7 +128,8 @@ KERNEL template <typename T> __global__ void product(Sizes s, T scale, const T *
 int main() {
   __half *A = input<__half>(1), *B = input<__half>(2), *C = output<__half>();
   auto covers = [&](const char *name, int rows, int columns) {
-    expect(name, C, [&](int i, int j) { return i < rows && j < columns ? dot(N, K, A, B, i, j) : UNTOUCHED; });
+    expect(name, C,
+           [&](int i, int j) { return i < rows && j < columns ? dot(N, K, A, B, i, j) : UNTOUCHED; });
   };
   a_rows_along_x<<<dim3(10, 15), dim3(7, 5)>>>(M, N, K, A, B, C);
   covers("whole", M, N); // CHECK: {{^}}whole: 0 wrong
@@ -159,7 +160,6 @@ int main() {
   batched::product<<<dim3(5, 5, 2), dim3(16, 16)>>>({M, N, K}, __nv_bfloat16(2), X, Y, Z);
   // SIM: product ran on the simulator and agrees
   // CHECK: batched: 0 wrong
-  expect("batched", Z, [&](int i, int j) {
-    return i < 2 * M ? 2 * dot(N, K, X, Y + i / M * K * N, i, j) : UNTOUCHED;
-  });
+  expect("batched", Z,
+         [&](int i, int j) { return i < 2 * M ? 2 * dot(N, K, X, Y + i / M * K * N, i, j) : UNTOUCHED; });
 }

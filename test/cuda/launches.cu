@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <tawa.h>
 
-extern "C" cudaError_t __wrap_cudaLaunchKernel(const void *, dim3 grid, dim3 block, void **, size_t, cudaStream_t) {
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker chooses the name
+extern "C" cudaError_t __wrap_cudaLaunchKernel(const void *, dim3 grid, dim3 block, void **, size_t,
+                                               cudaStream_t) {
   fprintf(stderr, "CUDA gets %u x %u\n", grid.x, block.x);
   return cudaSuccess;
 }
@@ -76,7 +78,7 @@ int main() {
   by_fours<<<3, 3>>>(x);
   show("with gaps"); // CHECK: with gaps: 1 1 1 0 1 1 1 0 1 1 1 0
   by_fours<<<2, 5>>>(x);
-  show("overlapping"); // CHECK: overlapping: 1 1 1 1 1 1 1 1 1 0 0 0
+  show("overlapping");        // CHECK: overlapping: 1 1 1 1 1 1 1 1 1 0 0 0
   by_fours<<<2, 3>>>(device); // SIM: handled: {{.*}} the launch has 3, and 'x' is in the simulator's memory
 
   partial_sums<<<2, 2>>>(10, x);

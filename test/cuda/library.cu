@@ -45,7 +45,8 @@ struct Options {
 __global__ void with_libm(Options options, const float *A, float *C) {
   INDEX;
   constexpr float weights[] = {1, 2, 3, 5};
-  float x = __ldg(&A[at]), y = __expf(x) + tanhf(x) + rsqrtf(2 + x) + __fdividef(x, 4) + __saturatef(x) + erff(x);
+  float x = __ldg(&A[at]),
+        y = __expf(x) + tanhf(x) + rsqrtf(2 + x) + __fdividef(x, 4) + __saturatef(x) + erff(x);
   y += fmaxf(x, 0) + std::max(x, 0.5f) + min(at, 9) + abs(at % 3 - 1) + __fmaf_rn(x, x, 1) + __logf(2 + x);
   y += weights[at % 4] + (float)sqrt(2.0 + x) + __float2int_rn(2 * x) + isinf(1 / x);
   C[at] = (options.negates ? -y : y) * (float)options.scale + options.shift;
@@ -79,7 +80,7 @@ template <typename T> void try_operators(const char *name) {
 }
 
 int main() {
-  try_operators<__half>("half");             // CHECK: half: 0 wrong
+  try_operators<__half>("half");            // CHECK: half: 0 wrong
   try_operators<__nv_bfloat16>("bfloat16"); // CHECK: bfloat16: 0 wrong
 
   __half *A = input<__half>(1), *B = input<__half>(3), *C = output<__half>();

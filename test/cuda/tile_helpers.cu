@@ -26,7 +26,6 @@ int main() {
   int M = 150, N = 264, K = 72;
   Matrix A(M, K), B(N, K), C(M, N);
   product<<<dim3(2, 2), 1>>>(M, N, K, A.data, B.data, C.data);
-  return compare(C, M, N, K, [&](int i, int j, int k) {
-    return float(A.host[i * K + k]) * float(B.host[j * K + k]);
-  });
+  return compare(C, M, N, K,
+                 [&](int i, int j, int k) { return float(A.host[i * K + k]) * float(B.host[j * K + k]); });
 }

@@ -8,11 +8,11 @@
 // expected-error@+2 {{the tile's n must be a multiple of 16 from 16 to 256, not 72}}
 // CHECK: errors.c:[[@LINE+1]]:30: error: the tile's n
 #pragma tawa kernel tile(64, 72, 64)
-#pragma tawa kernal // expected-error {{expected 'kernel', 'grid' or 'pipeline'}}
-#pragma tawa // expected-error {{expected 'kernel', 'grid' or 'pipeline'}}
-#pragma tawa kernel depth(2) depth(2) // expected-error {{'depth' is given twice}}
+#pragma tawa kernal                       // expected-error {{expected 'kernel', 'grid' or 'pipeline'}}
+#pragma tawa                              // expected-error {{expected 'kernel', 'grid' or 'pipeline'}}
+#pragma tawa kernel depth(2) depth(2)     // expected-error {{'depth' is given twice}}
 #pragma tawa kernel depth(2) mma_depth(3) // expected-error {{mma_depth(3) exceeds depth(2)}}
-#pragma tawa kernel depth( // expected-error {{expected an integer constant}}
+#pragma tawa kernel depth(                // expected-error {{expected an integer constant}}
 int variable = 2;
 #pragma tawa kernel depth(variable) // expected-error {{'variable' is not an integer constant}}
 
@@ -25,9 +25,9 @@ void loops(int n, float *x) {
   for (int i = 0; i < n; i++) x[i] = 0;
 #pragma tawa pipeline // expected-error {{'#pragma tawa pipeline' must come directly before a loop}}
   x[0] = 1;
-#pragma tawa grid depth(2) // expected-error {{'tawa grid' takes no clauses}}
+#pragma tawa grid depth(2)       // expected-error {{'tawa grid' takes no clauses}}
 #pragma tawa pipeline cluster(2) // expected-error {{'tawa pipeline' takes depth and mma_depth}}
-#pragma tawa grid // expected-error {{can have no other pragma}}
+#pragma tawa grid                // expected-error {{can have no other pragma}}
 #pragma unroll
   for (int i = 0; i < n; i++) {
 #pragma tawa grid // expected-error {{must come directly before a loop}}

@@ -9,7 +9,7 @@
 
 // KEPT: {{^}}#pragma tawa kernel depth(4)
 #pragma tawa kernel depth(4)
-void declared(float *x);
+void declared(float *x); // NOLINT(readability-inconsistent-declaration-parameter-name): what is tested
 void plain(void) {}
 // CHECK: define {{.*}} @declared(ptr noundef %out) #[[DECLARED:[0-9]+]]
 // CHECK: %total = alloca float
@@ -21,10 +21,12 @@ void declared(float *out) {
 #define ROWS (2 * 64)
 enum { STAGES = 3 };
 static const int groups = 2;
+// clang-format off: the spacing is what is tested
 // CHECK: define {{.*}} @continued() #[[CONTINUED:[0-9]+]]
   #  pragma   tawa kernel tile(ROWS, 1 << 7, 0x40u), \
   depth(STAGES + 1) /* why */ consumers(groups)
 void continued(void) {}
+// clang-format on
 
 #define KERNEL(name) _Pragma("tawa kernel persistent(0)") void name(int n, float *x)
 #define PIPELINE _Pragma("tawa pipeline depth(5) mma_depth(2)")
@@ -33,8 +35,7 @@ void continued(void) {}
 // CHECK: br {{.*}} !llvm.loop ![[OUTER:[0-9]+]]
 KERNEL(from_macro) {
 #pragma tawa grid
-  for (int i = 0; i < n; i++)
-    PIPELINE for (int j = 0; j < n; j++) x[i] += 1;
+  for (int i = 0; i < n; i++) PIPELINE for (int j = 0; j < n; j++) x[i] += 1;
 }
 
 // CHECK-DAG: #[[DECLARED]] = { "tawa-kernel"="depth ( 4 )" "tawa-name"="declared" "tawa-pragma"="11:1:{{.*}}.c" }

@@ -19,9 +19,15 @@ __attribute__((weak)) float replaceable(float x) { return x; }
 #pragma tawa kernel
 void inner(int i, float *x) { x[i] = replaceable(table[i] + changing); }
 
-struct Problem { int rows; float *data; double scale; };
-struct Pair { float re, im; };
+struct Problem {
+  int rows;
+  float *data;
+  double scale;
+};
+struct Pair {
+  float re, im;
+};
 
 // CHECK-DAG: define void @outer(i32 %p.rows, ptr %p.data, double %p.scale, float %z.0, float %z.1, i8 {{.*}}%c)
 #pragma tawa kernel
-void outer(struct Problem p, struct Pair z, char c) { inner(p.rows * p.scale, p.data); }
+void outer(struct Problem p, struct Pair z, char c) { (void)z, (void)c, inner(p.rows * p.scale, p.data); }

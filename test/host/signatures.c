@@ -1,7 +1,11 @@
 // RUN: %tawa_cc -S -o %t.s -Xclang -verify %s
 
-struct Large { float values[100000000]; };
-struct Four { long a, b, c, d; };
+struct Large {
+  float values[100000000];
+};
+struct Four {
+  long a, b, c, d;
+};
 
 // expected-error@+1 {{kernel 'scalar' returns a value; make it void}}
 #pragma tawa kernel

@@ -17,10 +17,22 @@
 #include <stdio.h>
 
 enum { N = 5 };
-struct View { int count; float *data; short steps[2]; double scale; };
-struct Pair { float re, im; };
-struct Sizes { int count, first; };
-struct __attribute__((packed)) Packed { char tag; int value; };
+struct View {
+  int count;
+  float *data;
+  short steps[2];
+  double scale;
+};
+struct Pair {
+  float re, im;
+};
+struct Sizes {
+  int count, first;
+};
+struct __attribute__((packed)) Packed {
+  char tag;
+  int value;
+};
 
 #pragma tawa kernel
 void scalars(bool flag, signed char c, unsigned short s, long l, _Float16 h, float f, double d, float *x) {

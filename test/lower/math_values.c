@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
+// clang-format off: it indents each line of a list further than the last
 #define UNARY(X) \
   X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atanh) X(cbrt) X(ceil) X(cos) X(cosh) X(erf) X(erfc) X(exp) \
   X(exp10) X(exp2) X(expm1) X(fabs) X(floor) X(ilogb) X(lgamma) X(llrint) X(llround) X(log) X(log10) X(log1p) \
@@ -14,6 +15,7 @@
   X(tgamma) X(trunc)
 #define BINARY(X) \
   X(atan2) X(copysign) X(fdim) X(fmax) X(fmin) X(fmod) X(hypot) X(ldexp) X(nextafter) X(pow) X(remainder) X(scalbn)
+// clang-format on
 #define ONE(name) {#name, name##f(f), name(d)},
 #define TWO(name) {#name, name##f(f, 3), name(d, 3)},
 #define PUT_ONE(name) floats[at] = name##f(f), doubles[at++] = name(d);
@@ -38,7 +40,11 @@ static int differs(const char *name, double x, double got, double want, double b
 }
 
 static int check_all(float f, double d) {
-  struct { const char *name; float in_float; double in_double; } want[] = {UNARY(ONE) BINARY(TWO)};
+  struct {
+    const char *name;
+    float in_float;
+    double in_double;
+  } want[] = {UNARY(ONE) BINARY(TWO)};
   enum { COUNT = sizeof want / sizeof *want };
   float floats[COUNT];
   double doubles[COUNT];
@@ -54,7 +60,8 @@ static int check_all(float f, double d) {
 
 static int check_exponentials(void) {
   enum { COUNT = 20000, SPECIAL = 11 };
-  static float x[COUNT] = {NAN, INFINITY, -INFINITY, FLT_MAX, -FLT_MAX, 1e30F, -1e30F, 3e7F, 0x1.62e42ep6F, 0x1.62e43p6F, 0};
+  static float x[COUNT] = {NAN,    INFINITY, -INFINITY,     FLT_MAX,      -FLT_MAX, 1e30F,
+                           -1e30F, 3e7F,     0x1.62e42ep6F, 0x1.62e43p6F, 0};
   static float y[COUNT];
   for (int i = SPECIAL; i < COUNT; i++) x[i] = -106 + 196.0F * i / COUNT;
   exponentials(COUNT, x, y);

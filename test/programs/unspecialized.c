@@ -6,6 +6,7 @@
 #include "Inputs/exact.h"
 
 #define PRAGMA(text) _Pragma(#text)
+// NOLINTBEGIN(bugprone-macro-parentheses): clauses are not an expression
 #define PRODUCT(name, clauses)                                                                               \
   PRAGMA(tawa kernel specialize(0) clauses)                                                                  \
   static void name(int M, int N, int K, const _Float16 *A, const _Float16 *B, _Float16 *C) {                 \
@@ -16,6 +17,7 @@
         C[i * N + j] = (_Float16)sum;                                                                        \
       }                                                                                                      \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // CHECK: consumers(2) cluster(2) persistent(1); A,B loaded by TMA {{.*}}; no producer
 // CHECK: A,B loaded by threads {{.*}}; no producer

@@ -3,7 +3,7 @@
 // RUN: %front -O2 -g %s | %raise | FileCheck %s
 #include <math.h>
 
-#define FOR(i, n) for (int i = 0; (i) < (n); (i)++)
+#define FOR(i, n) for (int(i) = 0; (i) < (n); (i)++)
 
 // CHECK-LABEL: formula of in_place
 // CHECK-NEXT: store i0 in [0, M), i1 in [0, N) if 0 < K{{$}}

@@ -2,8 +2,8 @@
 // RUN: not %tawa_cc -O2 -DPAST -ferror-limit=0 -c %s -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=error:
 // RUN: %front -O2 %s | %raise | FileCheck %s --check-prefix=BELOW
 
-// clang-format off
-#define FOR(i, n) for (int i = 0; (i) < (n); (i)++)
+// clang-format off: the errors are matched by line
+#define FOR(i, n) for (int(i) = 0; (i) < (n); (i)++)
 #define TIMES4(x) x x x x
 #define TIMES64(x) TIMES4(TIMES4(TIMES4(x)))
 

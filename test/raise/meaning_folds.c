@@ -15,7 +15,7 @@
   }
 
 ROWS(nan_fmax, B[i], m = fmaxf(m, x))
-ROWS(nan_fmin_in_double, INFINITY, m = fmin(x, m))
+ROWS(nan_fmin_in_double, INFINITY, m = fmin((double)x, (double)m))
 ROWS(nan_greater, B[i], if (x > m) m = x)
 ROWS(nan_less_or_equal, 1, m = x <= m ? x : m)
 ROWS(nan_macro_lets_nan_in, -INFINITY, m = MAX(m, x))
@@ -66,7 +66,7 @@ KERNEL(integers) {
       big += (long long)x << 33;
       any |= x == 3;
     }
-    small[6 * i] = wrapped, small[6 * i + 1] = top, small[6 * i + 2] = count;
+    small[6 * i] = (int)wrapped, small[6 * i + 1] = top, small[6 * i + 2] = count;
     small[6 * i + 3] = low, small[6 * i + 4] = (int)(big >> 32), small[6 * i + 5] = any;
   }
 }

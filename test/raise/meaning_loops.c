@@ -184,6 +184,7 @@ KERNEL_OF(unsigned, natural_padding_by_wrap) {
   }
 }
 KERNEL(narrow_counters) {
+  // NOLINTNEXTLINE(bugprone-too-small-loop-variable): that is what is tested
   for (short i = 0; i < M; i++) {
     unsigned char ring = 250;
     float s = 0;

@@ -27,6 +27,7 @@ KERNEL(natural_rows_by_memcpy) {
 }
 KERNEL(natural_scratch_from_malloc) {
   float *t = malloc(sizeof(float) * (M * K + 1)), *u = calloc(N + 1, sizeof *u);
+  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): an early return is what is tested
   if (!t) return;
   FOR(i, M) FOR(k, K) t[k * M + i] = A[i * K + k];
   FOR(i, M) FOR(j, N) FOR(k, K) u[j] += t[k * M + i] * B[j];
@@ -144,6 +145,7 @@ KERNEL(chosen_pointers) {
   float *out = flag & 2 ? C : D;
   FOR(i, M) {
     const float *row = bias ? bias + i : NULL;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): A is compared with null, but never is null
     out[i] = (i & 1 ? in : A)[i] + (row ? *row : 0) + (A ? A[9] : 1);
   }
 }

@@ -15,7 +15,7 @@
 
 #define GEMM(Size, name)                                                                                     \
   _Pragma("tawa kernel") void name(Size M, Size N, Size K, const _Float16 *A, const _Float16 *B, float *C)
-#define FOR(i, n) for (int i = 0; (i) < (n); (i)++)
+#define FOR(i, n) for (int(i) = 0; (i) < (n); (i)++)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TERM(i, j, k) ((float)A[(i) * K + (k)] * B[(k) * N + (j)])
 
@@ -219,6 +219,7 @@ GEMM(int, blocks_of_any_size) {
 GEMM(int, flat_copy_out) {
   float whole[M * N];
   FOR(i, M) FOR(j, N) whole[i * N + j] = dot(K, &A[i * K], 1, &B[j], N);
+  // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the line above fills all of it
   FOR(n, M * N) C[n] = whole[n];
 }
 
@@ -226,7 +227,8 @@ GEMM(int, numbered_tiles) {
   int across = (N + 15) / 16;
   FOR(tile, (M + 7) / 8 * across) {
     int m = tile / across * 8, n = tile % across * 16;
-    FOR(i, 8) FOR(j, 16)
-    if (m + i < M && n + j < N) C[(m + i) * N + n + j] = dot(K, &A[(m + i) * K], 1, &B[n + j], N);
+    FOR(i, 8) FOR(j, 16) {
+      if (m + i < M && n + j < N) C[(m + i) * N + n + j] = dot(K, &A[(m + i) * K], 1, &B[n + j], N);
+    }
   }
 }

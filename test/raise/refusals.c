@@ -3,12 +3,12 @@
 // RUN: not %tawa_cc -O2 -g -ferror-limit=0 -c %s -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=error:
 #include <assert.h>
 
-#define FOR(i, n) for (int i = 0; (i) < (n); (i)++)
+#define FOR(i, n) for (int(i) = 0; (i) < (n); (i)++)
 
 int putchar(int);
 int counter;
 
-// clang-format off
+// clang-format off: the errors are matched by line
 #pragma tawa kernel
 void prefix_sum(int n, const float *x, float *y) {
   float sum = 0;
@@ -85,7 +85,7 @@ void two_stores(int n, float *y) {
 }
 
 #pragma tawa kernel
-void carried_array(int n, int steps, const float *W, float *y) {
+void carried_array(int steps, const float *W, float *y) {
   float h[8] = {1}, next[8];
   // CHECK: refusals.c:[[@LINE+1]]:{{[0-9]+}}: error: this loop carries a whole array
   FOR(t, steps) {

@@ -12,6 +12,7 @@ static int evaluations;
 static int once(int value) { return evaluations++, value; }
 
 // The rows of a matrix may be longer than the part in use, and of a length known only now.
+// NOLINTBEGIN(bugprone-suspicious-memory-comparison): copies keep every bit, and padding is +0
 static void windows(int width) {
   float matrices[1][3][width], tile[1][2][3];
   for (int i = 0; i < 3 * width; i++) matrices[0][i / width][i % width] = (float)(i + 1);
@@ -31,15 +32,18 @@ static void windows(int width) {
   const float stored[3][4] = {{-1, -1, 3, 4}, {5, 6, 7, 8}, {9, -1, -1, 12}};
   assert(!memcmp(matrices, stored, sizeof stored));
 }
+// NOLINTEND(bugprone-suspicious-memory-comparison)
 
 static void products(void) {
   const signed char a[1][2] = {{100, 2}}, a_turned[2][1] = {{100}, {2}};
   const signed char b[2][3] = {{1, 2, 3}, {4, 5, 6}}, b_turned[3][2] = {{1, 4}, {2, 5}, {3, 6}};
   int sum[1][3] = {{1 << 30, 0, 0}}; // more bits than a float has
+  // NOLINTBEGIN(bugprone-signed-char-misuse): these are numbers
   TAWA_DOT_NN(sum, a, b);
   TAWA_DOT_NT(sum, a, b_turned);
   TAWA_DOT_TN(sum, a_turned, b);
   TAWA_DOT_TT(sum, a_turned, b_turned);
+  // NOLINTEND(bugprone-signed-char-misuse)
   assert(sum[0][0] == (1 << 30) + 4 * 108 && sum[0][1] == 4 * 210 && sum[0][2] == 4 * 312);
 }
 
@@ -54,7 +58,8 @@ static void reductions(void) {
   TAWA_ROW_MAX(rows, tile);
   TAWA_COLUMN_MAX(columns, tile);
   TAWA_ROW_MAX(top, spoilt);
-  assert(rows[0] == 3 && rows[1] == -4 && columns[0] == 1 && columns[1] == -1 && columns[2] == 3 && top[0] == 2);
+  assert(rows[0] == 3 && rows[1] == -4 && columns[0] == 1 && columns[1] == -1 && columns[2] == 3 &&
+         top[0] == 2);
 }
 
 static void eight_bits(void) {

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#define UNUSED __attribute__((unused))
 #define SUCCEEDS(name)                                                                                       \
   int name(void) { return DRIVER_SUCCESS; }
 #define FAILS(name)                                                                                          \
@@ -29,16 +30,16 @@ FAILS(cuTensorMapEncodeTiled)
 GIVES(cuDeviceGetCount, 1, int *out)
 GIVES(cuDeviceGetAttribute, attribute == DEVICE_CAPABILITY_MAJOR ? 9 : 0, int *out, DeviceAttribute attribute)
 GIVES(cuCtxGetDevice, 0, int *out)
-GIVES(cuCtxGetId, 1, void *context, uint64_t *out)
-GIVES(cuGetErrorName, "CUDA_ERROR_UNKNOWN", int error, const char **out)
-GIVES(cuGetErrorString, "unknown error", int error, const char **out)
+GIVES(cuCtxGetId, 1, UNUSED void *context, uint64_t *out)
+GIVES(cuGetErrorName, "CUDA_ERROR_UNKNOWN", UNUSED int error, const char **out)
+GIVES(cuGetErrorString, "unknown error", UNUSED int error, const char **out)
 
 int cuPointerGetAttributes(unsigned count, const PointerAttribute *attributes, int **values) {
   for (unsigned i = 0; i < count; i++) *values[i] = attributes[i] == POINTER_MEMORY_TYPE ? MEMORY_DEVICE : 0;
   return DRIVER_SUCCESS;
 }
 
-int cuModuleLoadData(void *module, const char *image) {
+int cuModuleLoadData(UNUSED void *module, const char *image) {
   fprintf(stderr, "loaded %s\n", image);
   return DRIVER_SUCCESS;
 }
