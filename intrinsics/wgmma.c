@@ -9,9 +9,9 @@ enum { ADDRESS_MASK = 0x3ffff, ADDRESS_UNIT = 16, FRAGMENT_REGISTERS = 4 };
 LLVMValueRef ptx_wgmma_descriptor(Kernel *k, LLVMValueRef address, unsigned swizzle_bytes,
                                   unsigned panel_stride) {
   assert(swizzle_bytes == 128 || swizzle_bytes == 64 || swizzle_bytes == 32);
-  static const uint64_t modes[] = {[128 / 32] = 1, [64 / 32] = 2, [32 / 32] = 3};
+  static const uint8_t modes[] = {[128] = 1, [64] = 2, [32] = 3};
   uint64_t row_group_stride = (uint64_t)SWIZZLE_ROWS * swizzle_bytes;
-  uint64_t fixed = modes[swizzle_bytes / 32] << 62 | row_group_stride / ADDRESS_UNIT << 32 |
+  uint64_t fixed = (uint64_t)modes[swizzle_bytes] << 62 | row_group_stride / ADDRESS_UNIT << 32 |
                    (uint64_t)panel_stride / ADDRESS_UNIT << 16;
   LLVMValueRef start = ir_over(k, ir_and(k, address, ir_i32(k, ADDRESS_MASK)), ADDRESS_UNIT);
   return ir_or(k, LLVMBuildZExt(k->builder, start, ir_int(k, 64), ""), ir_i64(k, (int64_t)fixed));

@@ -2,6 +2,8 @@
 
 #include "intrinsics/target.h"
 
+#include <assert.h>
+
 unsigned panel_row_bytes(Shape shape) {
   unsigned bytes = SWIZZLE_MAX_BYTES;
   while (shape.columns * ir_bytes(shape.element) % bytes) bytes /= 2;
@@ -46,6 +48,7 @@ LLVMValueRef panel_tensor_map(Kernel *k, LLVMValueRef view, LLVMValueRef usable,
 }
 
 Values box_coordinates(Kernel *k, Values origin, LLVMValueRef row, LLVMValueRef column) {
+  assert(origin.count >= 2);
   Values coordinates = {0};
   for (unsigned i = origin.count; i--;) LIST_PUSH(k->arena, coordinates, ir_resize(k, origin.items[i], 32));
   coordinates.items[0] = ir_add(k, coordinates.items[0], column);

@@ -1,5 +1,7 @@
 #include "passes/schedule/loops.h"
 
+#include <assert.h>
+
 typedef struct Opener {
   Graph *g;
   Step *step;
@@ -221,6 +223,7 @@ static void join(Opener *o, Expr *fold) {
     j.places[i] = j.loop->states.count;
   }
   for (unsigned i = 0; i < count; i++) {
+    assert(j.loop->states.items && j.places[i]);
     LoopState *state = &j.loop->states.items[j.places[i] - 1];
     if (!state->next) state->next = joined_step(&j, i);
     replace_in_step(o, expr_result(o->g, fold, i, NULL, 0), state->result);

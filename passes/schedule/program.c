@@ -3,6 +3,8 @@
 
 #include "passes/schedule/scales.h"
 
+#include <assert.h>
+
 Side side_from(Scope *scope, Expr *variable, unsigned length, LLVMValueRef first) {
   Kernel *k = scope->k;
   LLVMValueRef left = ir_min(k, ir_sub(k, scalar_value(scope, variable->hi), first), ir_i64(k, length));
@@ -177,6 +179,7 @@ static void bind_products(const Program *p, Scope *scope, ExprList found) {
       LIST_PUSH(p->k->arena, together, other);
       LIST_PUSH(p->k->arena, sums, identity);
     }
+    assert(together.count); // `first` is among them
     add_products(p, scope, together, sums.items);
     for (unsigned i = 0; i < together.count; i++) scope_bind(scope, together.items[i], sums.items[i]);
   }
