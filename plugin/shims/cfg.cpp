@@ -113,12 +113,12 @@ LLVMBasicBlockRef cfg_clone_blocks(LLVMBasicBlockRef *blocks, unsigned count, co
   return wrap(copies.front());
 }
 
-void cfg_promote_allocas(LLVMValueRef wrapped) {
-  Function &function = *unwrap<Function>(wrapped);
+void cfg_promote_allocas(LLVMValueRef function) {
+  Function &body = *unwrap<Function>(function);
   SmallVector<AllocaInst *> allocas;
-  for (Instruction &instruction : function.getEntryBlock())
+  for (Instruction &instruction : body.getEntryBlock())
     if (auto *alloca = dyn_cast<AllocaInst>(&instruction); alloca && isAllocaPromotable(alloca))
       allocas.push_back(alloca);
-  DominatorTree dominators(function);
+  DominatorTree dominators(body);
   PromoteMemToReg(allocas, dominators);
 }
