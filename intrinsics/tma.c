@@ -26,6 +26,24 @@ void ptx_tma_load(Kernel *k, TmaBox box, LLVMValueRef barrier, LLVMValueRef bloc
            VALUES(mask, cache_hint, ir_i1(k, block_mask != NULL), hinted, block_group));
 }
 
+void ptx_tma_load_zeros(Kernel *k, LLVMValueRef address, unsigned bytes, LLVMValueRef barrier) {
+  enum { MOST_BYTES = TMA_MAX_BOX * SWIZZLE_MAX_BYTES };
+  assert(bytes <= MOST_BYTES && bytes % TMA_ALIGNMENT == 0);
+  const char *name = "tawa_zero_box";
+  LLVMValueRef zeros = LLVMGetNamedGlobal(k->module, name);
+  if (!zeros) {
+    LLVMTypeRef type = LLVMArrayType2(ir_int(k, 8), MOST_BYTES);
+    zeros = LLVMAddGlobalInAddressSpace(k->module, type, name, GLOBAL_SPACE);
+    LLVMSetInitializer(zeros, LLVMConstNull(type));
+    LLVMSetLinkage(zeros, LLVMInternalLinkage);
+    LLVMSetAlignment(zeros, SWIZZLE_MAX_BYTES);
+  }
+  LLVMValueRef mask = ir_resize(k, ir_i32(k, 0), 16), cache_hint = ir_i64(k, 0), no = ir_i1(k, false);
+  ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.global.to.shared.cluster", NULL,
+               VALUES(ir_pointer_at(k, address, CLUSTER_SPACE), ir_pointer_at(k, barrier, SHARED_SPACE),
+                      zeros, ir_i32(k, bytes), mask, cache_hint, no, no));
+}
+
 void ptx_tma_store(Kernel *k, TmaBox box) {
   Values leading = {0};
   LIST_PUSH(k->arena, leading, ir_pointer_at(k, box.address, SHARED_SPACE));

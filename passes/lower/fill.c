@@ -10,7 +10,7 @@ enum { GATHER_SCALAR_REGISTERS = 40, REGISTERS_A_PAIR = 6, MOST_PAIRS_IN_FLIGHT 
 
 // A tile moves as boxes: each panel, cut into bands of rows where it is too tall or blocks must share it.
 typedef struct Boxes {
-  LLVMValueRef map, address, barrier;
+  LLVMValueRef view, map, address, barrier;
   Values origin;
   Shape shape;
   unsigned bands, count;
@@ -24,7 +24,7 @@ static Boxes cut_into_boxes(Kernel *k, LLVMValueRef load, unsigned sharers) {
     boxes.bands++;
   boxes.count = panels * boxes.bands;
 
-  LLVMValueRef view = LLVMGetOperand(load, 0);
+  LLVMValueRef view = boxes.view = LLVMGetOperand(load, 0);
   op_require(k, view_suits_tma(k, view),
              arena_printf(k->arena, "%s is not empty, and its start and strides are multiples of 16 bytes",
                           ir_stem(k, view)));
@@ -38,8 +38,17 @@ static void load_box(Kernel *k, const Boxes *boxes, LLVMValueRef index, LLVMValu
   LLVMValueRef column = ir_times(k, ir_over(k, index, boxes->bands), panel_columns(boxes->shape));
   LLVMValueRef address =
       ir_add(k, boxes->address, ir_times(k, index, panel_bytes(boxes->shape) / boxes->bands));
-  ptx_tma_load(k, (TmaBox){boxes->map, address, box_coordinates(k, boxes->origin, row, column)},
-               boxes->barrier, block_mask);
+  TmaBox box = {boxes->map, address, box_coordinates(k, boxes->origin, row, column)};
+  if (!view_is_endless(k, boxes->view)) {
+    ptx_tma_load(k, box, boxes->barrier, block_mask);
+    return;
+  }
+  Shape shape = {boxes->shape.element, boxes->shape.rows / boxes->bands, panel_columns(boxes->shape)};
+  Branch meets = ir_if(k, view_meets_box(k, boxes->view, box.coordinates, shape));
+  ptx_tma_load(k, box, boxes->barrier, block_mask);
+  ir_else(k, meets);
+  ptx_tma_load_zeros(k, address, shape_bytes(shape), boxes->barrier);
+  ir_end_if(k, meets);
 }
 
 // The cluster's size is known only at launch, so there is a branch for each that it may have.

@@ -5,6 +5,7 @@
 #include "passes/specialize/specialize.h"
 
 #include "passes/plan/launch.h"
+#include "passes/tile/view.h"
 
 enum { DEFAULT_CLUSTER = 2 };
 
@@ -22,7 +23,8 @@ static Values loads_shared_along(Kernel *k, LLVMValueRef axis) {
   LIST_EACH (instruction, all) {
     if (map_get(&varying, instruction)) {
       if (LLVMIsATerminatorInst(instruction)) return (Values){0};
-    } else if (op_of(instruction) == OP_LOAD && feeds_only_products(k, instruction)) {
+    } else if (op_of(instruction) == OP_LOAD && feeds_only_products(k, instruction) &&
+               !view_is_endless(k, LLVMGetOperand(instruction, 0))) {
       LIST_PUSH(k->arena, shared, instruction);
     }
   }

@@ -5,6 +5,7 @@
 #include "passes/plan/launch.h"
 #include "passes/tile/budget.h"
 #include "passes/tile/protocol.h"
+#include "passes/tile/view.h"
 #include "plugin/shims/cfg.h"
 
 #include <string.h>
@@ -222,6 +223,7 @@ static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
       return "it needs an extent and a stride a dimension";
     return check_known_at_launch(k, call, 0);
   case OP_MULTICAST:
+    if (view_is_endless(k, first)) return "its view may not have an endless dimension";
     return op_find(k, OP_CLUSTER) ? check_access(call, shape_of(call), 1) : "it needs a cluster";
   case OP_LOAD: return check_access(call, shape_of(call), 1);
   case OP_STORE: return check_access(call, shape_of(LLVMGetOperand(call, 1)), 2);

@@ -57,8 +57,31 @@ LLVMValueRef view_lead(Kernel *k, LLVMValueRef start, LLVMValueRef stride_bytes)
   return ir_times(k, units, LEAST_LEAD);
 }
 
+static bool is_endless(Kernel *k, LLVMValueRef view, unsigned dimension) {
+  return view_extent(view, dimension) == ir_i64(k, VIEW_ENDLESS);
+}
+
 void view_check_reach(Kernel *k, LLVMValueRef view, Values origin) {
   for (unsigned i = 0; i < origin.count; i++)
-    if (view_extent(view, i) == ir_i64(k, VIEW_ENDLESS))
+    if (is_endless(k, view, i))
       ptx_fault_unless(k, ir_between(k, origin.items[i], 0, VIEW_ENDLESS - LONGEST_SIDE));
+}
+
+bool view_is_endless(Kernel *k, LLVMValueRef view) {
+  for (unsigned i = 0; i < view_rank(view); i++)
+    if (is_endless(k, view, i)) return true;
+  return false;
+}
+
+LLVMValueRef view_meets_box(Kernel *k, LLVMValueRef view, Values coordinates, Shape box) {
+  const int64_t lengths[] = {box.columns, box.rows};
+  LLVMValueRef meets = ir_i1(k, true);
+  for (unsigned i = 0; i < coordinates.count; i++) {
+    unsigned dimension = coordinates.count - 1 - i;
+    if (is_endless(k, view, dimension)) continue;
+    LLVMValueRef at = coordinates.items[i], end = ir_resize(k, view_extent(view, dimension), 32);
+    meets = ir_and(k, meets, ir_less(k, ir_i32(k, i < COUNT_OF(lengths) ? -lengths[i] : -1), at));
+    meets = ir_and(k, meets, ir_less(k, at, end));
+  }
+  return meets;
 }

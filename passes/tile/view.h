@@ -19,4 +19,10 @@ LLVMValueRef view_lead(Kernel *k, LLVMValueRef start, LLVMValueRef stride_bytes)
 // Builds that fault for a tile at these coordinates.
 void view_check_reach(Kernel *k, LLVMValueRef view, Values origin);
 
+// Such a view starts in memory that need not be mapped. The chip faults on it when a tile is multicast in
+// parts, which may be owed to the multicast or to parts wholly outside the view: so neither is asked of TMA.
+bool view_is_endless(Kernel *k, LLVMValueRef view);
+// Builds an i1: whether any element of a box at TMA's coordinates lies inside the view.
+LLVMValueRef view_meets_box(Kernel *k, LLVMValueRef view, Values coordinates, Shape box);
+
 #endif

@@ -1,5 +1,6 @@
 // Ranges that only the device knows. The simulator faults on a read past what the C reads.
 // RUN: %same_as_c
+// RUN: grep -aq tawa_zero_box %t
 #include "Inputs/exact.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ static float dot(int K, const Half *a, const Half *b) {
   return sum;
 }
 
-// CHECK: groups.c:[[#@LINE+2]]:{{.*}} variant 0: tile(128, 256, 64) {{.*}}cluster(2) {{.*}} X,W loaded by TMA
+// CHECK: groups.c:[[#@LINE+2]]:{{.*}} variant 0: tile(128, 256, 64) {{.*}}cluster(1) {{.*}} X,W loaded by TMA
 // CHECK: groups.c:[[#@LINE+1]]:{{.*}} variant 1: {{.*}} X,W loaded by threads
 #pragma tawa kernel
 static void by_offsets(int E, int N, int K, const int *offset, const Half X[][K], const Half W[E][N][K],
@@ -94,7 +95,7 @@ int main(void) {
   const Half *X = small_half(T * N), *W = small_half(E * N * K), *D = small_half(T * N);
   static const int offsets[][E + 1] = {
       {0, 130, 130, 131, 259, 300}, {-150, -9, 20, 20, 10, 10}, {90, 160, 3, 70, 70, -5}, {7, 7, 7, 7, 7, 7}};
-  // One cluster of two, one lone block, rows that end within 16 bytes, and factors that TMA cannot load.
+  // Two tiles across, one, rows that end within 16 bytes, and factors that TMA cannot load.
   static const int sizes[][2] = {{N, K}, {40, K}, {35, 16}, {40, 21}};
   for (int i = 0; i < 4; i++)
     for (int s = 0; s < (i ? 2 : 4); s++) {
