@@ -5,7 +5,7 @@
 
 enum { MOST_STAGING_BUFFERS = 4 };
 // What a producer keeps unless the tiles need it, and what consumers can use beyond their tiles.
-enum { TMA_PRODUCER_REGISTERS = 32, GATHERING_PRODUCER_REGISTERS = 56 };
+enum { TMA_PRODUCER_REGISTERS = 32, BUSY_PRODUCER_REGISTERS = 56 };
 enum { STORE_REGISTERS = 40, MAP_REGISTERS = 64, AMPLE_REGISTERS = 128 };
 
 unsigned slot_offset(LLVMValueRef aref, unsigned tile) {
@@ -84,6 +84,15 @@ static bool stores_have_margins(Kernel *k) {
   return false;
 }
 
+// Bounds that the arguments give cost no registers, but loaded ones do, in both roles.
+static bool loads_integers(Kernel *k) {
+  Values all = ir_instructions(k);
+  LIST_EACH (instruction, all)
+    if (LLVMIsALoadInst(instruction) && LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMIntegerTypeKind)
+      return true;
+  return false;
+}
+
 static void allocate_registers(Kernel *k, unsigned consumers) {
   unsigned needed = peak_tile_registers(k) + SCALAR_REGISTERS, limit = consumer_register_limit(consumers);
   if (needed > limit) {
@@ -100,12 +109,14 @@ static void allocate_registers(Kernel *k, unsigned consumers) {
     return;
   }
   // A producer that gathers holds its loads in registers, so it gets all that the consumers can spare.
-  unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) || stores_have_margins(k) ? MAP_REGISTERS
-                                                                                          : STORE_REGISTERS;
+  unsigned spare = op_find(k, OP_MAP) || op_find(k, OP_SCATTER) || stores_have_margins(k) || loads_integers(k)
+                       ? MAP_REGISTERS
+                       : STORE_REGISTERS;
   if (op_find(k, OP_REDUCE)) spare += MAP_REGISTERS / 2;
   bool gathers = op_find(k, OP_GATHER) != NULL;
   unsigned wanted = needed + (gathers ? spare : AMPLE_REGISTERS), registers = entry_registers(consumers);
-  unsigned kept = gathers ? GATHERING_PRODUCER_REGISTERS : TMA_PRODUCER_REGISTERS;
+  unsigned kept = gathers || (loads_integers(k) && !op_find(k, OP_REDUCE)) ? BUSY_PRODUCER_REGISTERS
+                                                                           : TMA_PRODUCER_REGISTERS;
   while (registers < wanted && registers < limit &&
          (registers < needed || producer_registers(consumers, registers + REGISTER_STEP) >= kept))
     registers += REGISTER_STEP;

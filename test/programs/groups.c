@@ -37,7 +37,7 @@ static void weight_gradient(int E, int N, int K, const int *offset, const Half X
 }
 
 // CHECK: groups.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} Y loaded by TMA into a ring of 1 {{.*}} X,W loaded by TMA
-#pragma tawa kernel
+#pragma tawa kernel tile(128, 128, 64)
 static void by_counts(int E, int N, int K, const long *start, const int *count, const int *expert,
                       const Half X[][K], const Half W[][N][K], Half Y[][N]) {
   for (int e = 0; e < E; e++)
@@ -64,7 +64,7 @@ static void one_length(int N, int K, const int *rows, const Half X[][K], const H
 }
 
 // CHECK: groups.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} Q,K loaded by TMA
-#pragma tawa kernel
+#pragma tawa kernel tile(128, 128, 64)
 static void sequences(int B, int H, int T, int D, const int *offset, const Half Q[][H][D],
                       const Half K[][H][D], float S[B][H][T][T]) {
   for (int b = 0; b < B; b++)

@@ -27,7 +27,7 @@ static void above(int M, int N, int K, int shift, const Half A[][K], const Half 
 }
 
 // CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
-#pragma tawa kernel
+#pragma tawa kernel tile(128, 128, 64)
 static void masked(int M, int N, int K, int shift, const Half A[][K], const Half B[][K], float C[][N]) {
   for (int i = 0; i < M; i++)
     for (int j = 0; j < N; j++) C[i][j] = j <= i + shift ? 2 * dot(K, A[i], B[j]) : -1000;
@@ -41,7 +41,7 @@ static void by_columns(int M, int N, int K, const Half A[][K], const Half B[][K]
 }
 
 // CHECK: triangles.c:[[#@LINE+1]]:{{.*}} variant 0: {{.*}} A,B loaded by TMA
-#pragma tawa kernel
+#pragma tawa kernel tile(128, 64, 64)
 static void band(int N, int K, int width, const Half A[][K], const Half B[][K], const float *bias, float *C) {
   for (int i = 0; i < N; i++)
     for (int j = i - width + 1 > 0 ? i - width + 1 : 0; j <= i; j++)
