@@ -13,9 +13,9 @@ typedef struct TmaBox {
 
 // With a mask, the box lands at the same address, and signals the same barrier, in each of those blocks.
 void ptx_tma_load(Kernel *k, TmaBox box, LLVMValueRef barrier, LLVMValueRef block_mask);
-// L2 gives up what is stored before it gives up operands, which other tiles will read again.
 // A plain bulk copy of up to one box of zeros.
 void ptx_tma_load_zeros(Kernel *k, LLVMValueRef address, unsigned bytes, LLVMValueRef barrier);
+// L2 gives up what is stored before it gives up operands, which other tiles will read again.
 void ptx_tma_store(Kernel *k, TmaBox box);
 void ptx_tma_store_commit(Kernel *k);
 // Waits until all but this thread's newest groups of stores have read their shared memory.
