@@ -18,6 +18,7 @@ static const Pass pipeline[] = {
     {"tawa-insert-arefs", insert_arefs},       // after partition: arefs go on the edges between roles
     {"tawa-split-warps", split_warps},         // after insert-arefs: nothing else may cross between roles
     {"tawa-pipeline-stages", pipeline_stages}, // after split-warps: only the consumers' loop changes
+    {"tawa-stagger", stagger},                 // after pipeline-stages: turns follow its order of the work
     {"tawa-promote", promote}, // after pipeline-stages: a delayed product is added to its sum as late
     {"tawa-pipeline-mma", pipeline_mma}, // after pipeline-stages: it takes the loops of products alone
     {"tawa-allocate", allocate},         // once it is known which tiles are live together

@@ -7,7 +7,7 @@
 #include "plugin/shims/cfg.h"
 
 // One ldmatrix and one stmatrix turn a piece of this size.
-enum { PIECE_ROWS = 32, PIECE_COLUMNS = 16, PIECES_IN_FLIGHT = 2 };
+enum { PIECE_ROWS = 32, PIECE_COLUMNS = 16 };
 
 // Selectors of prmt, and what changes them.
 enum {
@@ -118,16 +118,11 @@ void transpose_by_warps(Kernel *k, Shape from, LLVMValueRef source, LLVMValueRef
   // Further pieces lie at fixed distances, but for the swizzle of the target's columns.
   source = element_address(k, from, source, turn.source_row, strips.index);
   target = element_address(k, to, target, ir_add(k, strips.index, turn.target_row), turn.target_column);
-  for (unsigned top = 0; top < from.rows; top += PIECES_IN_FLIGHT * PIECE_ROWS) {
-    LLVMValueRef loaded[PIECES_IN_FLIGHT][4];
-    unsigned count = 0;
-    for (unsigned row = top; count < PIECES_IN_FLIGHT && row < from.rows; row += PIECE_ROWS)
-      ptx_ldmatrix_transposed(k, ir_plus(k, source, (int64_t)row * panel_row_bytes(from)), loaded[count++]);
-    for (unsigned i = 0, column = top; i < count; i++, column += PIECE_ROWS) {
-      LLVMValueRef in_panel = LLVMBuildXor(k->builder, target, ir_i32(k, column % panel_columns(to)), "");
-      store_turned(k, turn, loaded[i],
-                   ir_plus(k, in_panel, (int64_t)column / panel_columns(to) * panel_bytes(to)));
-    }
+  for (unsigned term = 0; term < from.rows; term += PIECE_ROWS) {
+    LLVMValueRef loaded[4],
+        in_panel = LLVMBuildXor(k->builder, target, ir_i32(k, term % panel_columns(to)), "");
+    ptx_ldmatrix_transposed(k, ir_plus(k, source, (int64_t)term * panel_row_bytes(from)), loaded);
+    store_turned(k, turn, loaded, ir_plus(k, in_panel, (int64_t)term / panel_columns(to) * panel_bytes(to)));
   }
   ir_end_loop(k, &strips, NULL);
 }

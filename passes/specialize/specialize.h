@@ -4,7 +4,8 @@
 
 #include "passes/tile/ops.h"
 
-PassFunction multicast, persist, partition, insert_arefs, split_warps, pipeline_stages, promote, pipeline_mma;
+PassFunction multicast, persist, partition, insert_arefs, split_warps, pipeline_stages, stagger, promote,
+    pipeline_mma;
 
 // What tawa-persist does to a kernel with a tawa.group.
 void walk_groups(Kernel *k);

@@ -155,7 +155,6 @@ static const char *step(Trace *t, State *state, LLVMValueRef instruction) {
   case OP_DOT_WAIT: age_all(state, false, ir_constant_operand(instruction, 0)); return NULL;
   case OP_AREF_PUT: return put(t, ring_of(t, state, instruction), instruction);
   case OP_AREF_GET: return get(t, ring_of(t, state, instruction), instruction);
-  case OP_AREF_TOUCH: return ring_of(t, state, instruction)->borrowed ? NULL : "no slot may be borrowed";
   case OP_AREF_CONSUMED: return consume(t, ring_of(t, state, instruction), instruction);
   default: return NULL;
   }
