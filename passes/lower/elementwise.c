@@ -3,6 +3,7 @@
 #include "intrinsics/thread.h"
 #include "intrinsics/wgmma.h"
 #include "passes/lower/fragments.h"
+#include "passes/lower/math.h"
 #include "passes/lower/panels.h"
 
 #include <string.h>
@@ -161,8 +162,6 @@ static void apply_in_loop(Sweep *sweep, unsigned width, bool has_result) {
 }
 
 static unsigned instruction_cost(LLVMValueRef instruction) {
-  static const char *const fast[] = {"expf",         "exp2f",         "tanhf",
-                                     "llvm.exp.f32", "llvm.exp2.f32", "llvm.tanh.f32"};
   static const char *const free[] = {"llvm.fm", "llvm.fabs", "llvm.m", "llvm.sm", "llvm.um", "llvm.copysign"};
   switch (LLVMGetInstructionOpcode(instruction)) {
   case LLVMFDiv: return FAST_CALL_COST;
@@ -177,8 +176,7 @@ static unsigned instruction_cost(LLVMValueRef instruction) {
   }
   if (fp8_is_conversion(LLVMGetCalledValue(instruction))) return 2;
   const char *name = ir_name(LLVMGetCalledValue(instruction));
-  for (unsigned i = 0; i < COUNT_OF(fast); i++)
-    if (!strcmp(name, fast[i])) return FAST_CALL_COST;
+  if (is_special_function(name)) return FAST_CALL_COST;
   for (unsigned i = 0; i < COUNT_OF(free); i++)
     if (!strncmp(name, free[i], strlen(free[i]))) return 1;
   return LIBRARY_CALL_COST;

@@ -84,6 +84,14 @@ static const MathFunction *find(const char *name, char suffix) {
 
 bool libm_is_supported(const char *name) { return find(name, 'f'); }
 
+bool is_special_function(const char *name) {
+  static const char *const names[] = {"expf",          "exp2f",         "tanhf",        "llvm.exp.f32",
+                                      "llvm.exp2.f32", "llvm.tanh.f32", "llvm.nvvm.ex2"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    if (is_named(name, names[i], '.')) return true;
+  return false;
+}
+
 // `overload` is null for an intrinsic of one type.
 static LLVMValueRef intrinsic(Kernel *k, const char *name, LLVMTypeRef overload, LLVMValueRef *arguments) {
   LLVMValueRef callee = LLVMGetIntrinsicDeclaration(k->module, LLVMLookupIntrinsicID(name, strlen(name)),

@@ -8,6 +8,8 @@
 
 // Whether this is the float or double form of a pure <math.h> function that kernels may call.
 bool libm_is_supported(const char *name);
+// Whether the function of this name takes one instruction of the special-function unit.
+bool is_special_function(const char *name);
 
 bool lower_math(Kernel *k);
 

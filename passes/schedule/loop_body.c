@@ -157,9 +157,21 @@ static LLVMValueRef add_long_product(Builder *b, Expr *product, Side column, LLV
   return total;
 }
 
+// A loop of steps can promote a sum that would be too long for the short accumulator.
+static bool needs_steps(const Builder *b, Expr *product, Side column) {
+  FactorList pairs = unscaled_factors(b->p->g, product, plane_of(b, column));
+  bool has_fp8 = false;
+  LIST_EACH (pair, pairs) {
+    if (is_made_in_registers(b, product, pair.a)) return false;
+    has_fp8 = has_fp8 || pair.a_format;
+  }
+  return has_fp8 && !b->p->k->clauses.fast && short_length(product) > FP8_LONGEST_SUM;
+}
+
 static LLVMValueRef add_product(Builder *b, Expr *product, Side column, Expr *start) {
   Kernel *k = b->p->k;
-  if (!short_length(product)) return add_long_product(b, product, column, full_tile(b, start, column, NULL));
+  if (!short_length(product) || needs_steps(b, product, column))
+    return add_long_product(b, product, column, full_tile(b, start, column, NULL));
   Side sum = side_over(b, product->operands[LOOP_VARIABLE], short_length(product)), rows = b->p->extent.rows;
   FactorList pairs = unscaled_factors(b->p->g, product, plane_of(b, column));
   LLVMValueRef total = NULL;

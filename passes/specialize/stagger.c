@@ -4,17 +4,9 @@
 // Leaves: in place of any other turns, one round each map of a whole tile that needs the unit, and that
 //         follows a product of 8-bit floats in its block. Products of 16-bit floats are long enough to hide
 //         it.
+#include "passes/lower/math.h"
 #include "passes/specialize/specialize.h"
 #include "passes/tile/budget.h"
-
-#include <string.h>
-
-static bool is_special_call(LLVMValueRef instruction) {
-  static const char *const names[] = {"llvm.nvvm.ex2.", "llvm.exp.", "llvm.exp2.", "llvm.tanh."};
-  for (unsigned i = 0; LLVMIsACallInst(instruction) && i < COUNT_OF(names); i++)
-    if (!strncmp(ir_name(LLVMGetCalledValue(instruction)), names[i], strlen(names[i]))) return true;
-  return false;
-}
 
 static bool needs_special_unit(Kernel *k, LLVMValueRef map) {
   if (shape_of(map).rows == 1 || shape_of(map).columns == 1) return false;
@@ -22,7 +14,8 @@ static bool needs_special_unit(Kernel *k, LLVMValueRef map) {
   function.function = LLVMGetOperand(map, 0);
   Values all = ir_instructions(&function);
   LIST_EACH (instruction, all)
-    if (is_special_call(instruction)) return true;
+    if (LLVMIsACallInst(instruction) && is_special_function(ir_name(LLVMGetCalledValue(instruction))))
+      return true;
   return false;
 }
 

@@ -1,7 +1,10 @@
 #include "passes/tile/grid.h"
 
+#include "passes/tile/budget.h"
+
 // Tiles are taken in bands of this many rows, so that those in flight together share operands in L2.
-enum { BAND_ROWS = 16 };
+// Tall tiles get fewer, so that a band is no taller than that many of 128 rows.
+enum { BAND_ROWS = 16, USUAL_ROWS = 128 };
 
 // Leaves room for a resident block to step past the last piece in 32 bits.
 static const int64_t work_limit = INT32_MAX - (1 << 20);
@@ -87,6 +90,11 @@ static LLVMValueRef extent_of(Kernel *k, LLVMValueRef axis) {
 static LLVMValueRef take_digit(Kernel *k, LLVMValueRef *rest, LLVMValueRef base, bool highest) {
   LLVMValueRef all = *rest;
   if (highest) return all;
+  // Three consumers have no registers to keep it in.
+  if (consumer_count(k) == 3) {
+    *rest = ir_udiv(k, all, base);
+    return ir_sub(k, all, ir_mul(k, *rest, base));
+  }
   LLVMValueRef reciprocal = ir_udiv(k, ir_i32(k, -1), ir_max(k, base, ir_i32(k, 1)));
   LLVMValueRef wide = ir_mul(k, LLVMBuildZExt(k->builder, all, ir_int(k, 64), ""),
                              LLVMBuildZExt(k->builder, reciprocal, ir_int(k, 64), ""));
@@ -104,6 +112,10 @@ static unsigned blocks_along(Kernel *k, LLVMValueRef axis) {
   LIST_EACH (user, users)
     if (map_get(&varying, user)) return ir_constant_operand(cluster, 1);
   return 1;
+}
+
+static unsigned band_rows(Kernel *k) {
+  return kernel_rows(k) > USUAL_ROWS ? BAND_ROWS * USUAL_ROWS / kernel_rows(k) : BAND_ROWS;
 }
 
 // The bands are of about one height, since a thin last one would read all the columns for few tiles.
@@ -156,7 +168,7 @@ void grid_assign(Kernel *k, LLVMValueRef work) {
     left -= 2;
     LLVMValueRef rows = extent_of(k, axes.items[left]), columns = extent_of(k, axes.items[left + 1]);
     locate_in_band(k, take_digit(k, &work, ir_mul(k, rows, columns), !left), rows, columns,
-                   BAND_ROWS / blocks_along(k, axes.items[left]), indices + left);
+                   band_rows(k) / blocks_along(k, axes.items[left]), indices + left);
   }
   while (left--) indices[left] = take_digit(k, &work, extent_of(k, axes.items[left]), !left);
   if (uneven)

@@ -53,6 +53,13 @@ SUITES = {
     "attention": Suite("attention", LENGTHS, ["cudnn", "triton"], ATTENTION_AXES),
     "attention_causal": Suite("attention_causal", LENGTHS, ["cudnn", "triton"], ATTENTION_AXES),
     "attention_fp8": Suite("attention_fp8", LENGTHS, ["fp16"], ATTENTION_AXES),
+    "attention_fp8_fast": Suite(
+        "attention_fp8",
+        LENGTHS,
+        ["fp16"],
+        ATTENTION_AXES,
+        flags=("-mllvm", "-tawa-precision=fast", "-mllvm", "-tawa-consumers=3"),
+    ),
     "ablation_gemm": Suite("gemm_nt", K_SWEEP[-1:], ["cublas"], variants=accumulate(GEMM_STEPS)),
     "ablation_attention": Suite(
         "attention", LENGTHS[-1:], ["cudnn"], ATTENTION_AXES, variants=accumulate(ATTENTION_STEPS)

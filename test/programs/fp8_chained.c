@@ -29,15 +29,18 @@ CHAIN(transposed, , 128, 64, (h * 64) + e)
 CHAIN(exchanged, precision(fast), 80, 64, (e * H) + h)
 // CHECK: variant 0: {{.*}} V loaded by TMA
 CHAIN(in_order, overlap(0) tile(128, 96, 64), 32, 96, (h * 96) + e)
+// The first sum is too long for the short accumulator, and so takes steps.
+// CHECK: variant 0: {{.*}} V loaded by TMA
+CHAIN(in_steps, , 160, 32, (h * 32) + e)
 
 int main(void) {
   static const int sizes[][2] = {{256, 400}, {70, 131}};
-  typeof(transposed) *kernels[] = {transposed, exchanged, in_order};
+  typeof(transposed) *kernels[] = {transposed, exchanged, in_order, in_steps};
   for (int s = 0; s < 2; s++) {
     int M = sizes[s][0], H = sizes[s][1];
-    tawa_e4m3 *X = small_e4m3(M * 128 + 1), *W = small_e4m3(H * 128);
+    tawa_e4m3 *X = small_e4m3(M * 160 + 1), *W = small_e4m3(H * 160);
     tawa_e5m2 *V = small_e5m2(H * 96);
-    for (int n = 0; n < 3; n++) {
+    for (int n = 0; n < 4; n++) {
       float *Y = blank_float(M * 96);
       kernels[n](M, H, X + s, W, V, Y);
       show_float(Y, M * 96);

@@ -27,6 +27,9 @@ PRODUCT(tn, tile(192, 96, 96), tawa_e5m2, tawa_e5m2, float, (k * M) + i, (k * N)
 // Rows of 48 bytes are too short for TMA's swizzles.
 // CHECK: tile(64, 48, 64) consumers(1) cluster(2) persistent(1); A,B loaded by threads
 PRODUCT(narrow, tile(64, 48, 64), tawa_e4m3, tawa_e4m3, tawa_e4m3, (k * M) + i, (k * N) + j, tawa_to_e4m3)
+// CHECK: tile(128, 64, 64) consumers(2)
+PRODUCT(unspecialized, specialize(0) tile(128, 64, 64), tawa_e4m3, tawa_e4m3, float, (i * K) + k, (k * N) + j,
+        (float))
 // Both 16-bit types hold every 8-bit float.
 // CHECK: tile(128, 256, 64)
 PRODUCT(mixed, , __bf16, tawa_e4m3, float, (i * K) + k, (j * K) + k, (float))
@@ -47,6 +50,7 @@ int main(void) {
     RUN(nn, e5m2, e4m3, e5m2);
     RUN(tn, e5m2, e5m2, float);
     RUN(narrow, e4m3, e4m3, e4m3);
+    RUN(unspecialized, e4m3, e4m3, float);
     RUN(mixed, bfloat, e4m3, float);
   }
 }

@@ -53,6 +53,27 @@ KERNEL(whole_blocks, tawa_e4m3) {
   }
 }
 
+// CHECK: variant 0: tile(128, 128, 128) {{.*}} A,B loaded by TMA
+KERNEL(in_tiles, tawa_e4m3) {
+#pragma tawa grid
+  for (int m = 0; m < M; m += 128)
+#pragma tawa grid
+    for (int n = 0; n < N; n += 128) {
+      float sum[128][128] = {0};
+#pragma tawa pipeline
+      for (int k = 0; k < K; k += 128) {
+        tawa_e4m3 left[128][128], right[128][128];
+        float part[128][128] = {0};
+        TAWA_LOAD(left, A, M, K, m, k);
+        TAWA_LOAD(right, B, N, K, n, k);
+        TAWA_DOT_NT(part, left, right);
+        for (int i = 0; i < 128; i++)
+          for (int j = 0; j < 128; j++) sum[i][j] += part[i][j] * (a[m / 128][k / 128] * b[n / 128][k / 128]);
+      }
+      TAWA_STORE(C, M, N, m, n, sum);
+    }
+}
+
 // Blocks of 160 terms take five steps, and those of 48 columns end within a tile.
 // CHECK: variant 0: tile(128, 128, 32) {{.*}} A,B loaded by TMA
 KERNEL(odd_blocks, tawa_e4m3) {
@@ -82,13 +103,13 @@ static void *scales(int count) {
 
 int main(void) {
   static const int sizes[][3] = {{136, 272, 400}, {70, 140, 261}};
-  typeof(by_row) *kernels[] = {by_row, in_one_loop, nested, whole_blocks, odd_blocks};
+  typeof(by_row) *kernels[] = {by_row, in_one_loop, nested, whole_blocks, in_tiles, odd_blocks};
   for (int s = 0; s < 2; s++) {
     int M = sizes[s][0], N = sizes[s][1], K = sizes[s][2];
     void *a = scales(M * 4), *b = scales(N * 4), *A = small_e4m3(M * K), *B = small_e4m3(N * K);
-    for (int n = 0; n <= 5; n++) {
+    for (int n = 0; n <= 6; n++) {
       void *C = blank_float(M * N);
-      if (n < 5)
+      if (n < 6)
         kernels[n](M, N, K, A, B, a, b, C);
       else
         of_halves(M, N, K, small_half(M * K), small_half(N * K), a, b, C);

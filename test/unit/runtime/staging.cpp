@@ -254,4 +254,38 @@ TEST_F(Checking, ToleranceFollowsTheElementType) {
   }
 }
 
+// One value is an 8-bit step away from the loops', which is allowed; two steps, or all values, are not.
+TEST_F(Checking, AFewValuesMayRoundToTheNext8BitFloat) {
+  struct Case {
+    const char *forms;
+    uint8_t one;
+  };
+  for (Case c : {Case{"(write a0 e4m3 (span 256 1))", 0x78}, Case{"(write a0 e5m2 (span 256 1))", 0x3c}}) {
+    use_plan(std::string(R"((parameter "Y" ptr) (launch "only" (blocks 1) (threads 1)) )") + c.forms);
+    std::vector<uint8_t> bytes(256);
+    auto store = [=](size_t wrong, int by) {
+      return [=](const uint64_t *a) {
+        for (size_t i = 0; i < 256; i++) pointer<uint8_t>(a[0])[i] = c.one + (i < wrong ? by : 0);
+      };
+    };
+    loops = store(0, 0);
+    kernel = store(1, 1);
+    EXPECT_EQ(call({slot(bytes.data())}), "") << c.forms;
+    kernel = store(1, 2);
+    EXPECT_TRUE(says(call({slot(bytes.data())}), "element 0")) << c.forms;
+    kernel = store(256, 1);
+    EXPECT_TRUE(says(call({slot(bytes.data())}), "element 0")) << c.forms;
+  }
+}
+
+TEST_F(Checking, RoundingTo8BitsOnTheWayWidensTheLimitOfEachValue) {
+  miscompute(0, 2.1F);
+  EXPECT_TRUE(says(run_on(x.data(), y.data()), "element 0"));
+  use_forms(R"((rounds e4m3) (launch "only" (blocks 1) (threads 1)))");
+  miscompute(0, 2.5F);
+  EXPECT_EQ(run_on(x.data(), y.data()), "");
+  miscompute(0, 4);
+  EXPECT_TRUE(says(run_on(x.data(), y.data()), "element 0"));
+}
+
 } // namespace
