@@ -1,5 +1,6 @@
 // Chooses the tiles of a step that has loops of tiles, by building it with ever smaller ones until it fits.
 #include "passes/schedule/domain.h"
+#include "passes/schedule/padding.h"
 #include "passes/schedule/tiling.h"
 #include "passes/tile/budget.h"
 #include "plugin/shims/cfg.h"
@@ -83,20 +84,24 @@ static bool choose_sizes(Kernel *k, Graph *g, const Step *step, Plane plane, uns
   return false;
 }
 
-bool find_loop_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling) {
+static bool tile_loops(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling) {
   Plane plane;
   if (!choose_plane(k, g, step, &plane)) return false;
   unsigned asked = k->clauses.tile_m ? k->clauses.tile_m : k->clauses.consumers * MMA_ROWS;
-  if (asked) {
-    if (choose_sizes(k, g, step, plane, asked, use, tiling)) return true;
-    if (tiling->loops.all.count) return true; // tawa-allocate will say what does not fit
-    kernel_error(k, NULL,
-                 "tiles of %u rows do not divide the blocks that this kernel's loops are written for", asked);
-    return false;
-  }
+  // Where the user's clauses do not fit, tawa-allocate will say so.
+  if (asked) return choose_sizes(k, g, step, plane, asked, use, tiling) || tiling->loops.all.count;
   static const unsigned groups[] = {2, 3, 1};
   for (unsigned i = 0; i < COUNT_OF(groups); i++)
     if (choose_sizes(k, g, step, plane, fit_side(g, plane.row, groups[i] * MMA_ROWS, MMA_ROWS), use, tiling))
       return true;
+  return false;
+}
+
+bool find_loop_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling) {
+  if (tile_loops(k, g, step, use, tiling)) return true;
+  LIST_EACH (row, step->variables) {
+    Step split = *step;
+    if (split_row_blocks(g, &split, row) && tile_loops(k, g, &split, use, tiling)) return true;
+  }
   return false;
 }

@@ -1,5 +1,6 @@
 #include "passes/schedule/loops.h"
 
+#include "passes/schedule/padding.h"
 #include <assert.h>
 
 typedef struct Opener {
@@ -21,10 +22,9 @@ static Expr *share_block_index(void *context, Expr *e) {
   const Opener *o = context;
   Graph *g = o->g;
   int64_t block = 0;
-  if (!expr_is_op(e, LLVMSDiv) || e->operands[0] != o->plane.row || !expr_is_zero(o->plane.row->lo) ||
-      !expr_is_integer(e->operands[1], &block) || block % o->rows)
+  if (!is_block_index(g, e, o->plane.row) || !expr_is_integer(e->operands[1], &block) || block % o->rows)
     return NULL;
-  return index_div(g, o->loops.corner, e->operands[1]);
+  return expr_at(g, e, o->plane.row, o->loops.corner);
 }
 
 static bool is_outermost(const Opener *o, Expr *e) {
@@ -39,34 +39,10 @@ static bool has_one_range(const Opener *o, Expr *loop) {
   return !varies_in_tile(o, loop->operands[LOOP_LO]) && !varies_in_tile(o, loop->operands[LOOP_HI]);
 }
 
-typedef struct Chunking {
-  Graph *g;
-  Expr *variable, *inside;
-} Chunking;
-
-static Expr *guard_overrun(void *context, Expr *e) {
-  const Chunking *c = context;
-  if (e->kind != EXPR_LOAD || !expr_depends_on(e, c->variable)) return NULL;
-  Expr *guard = expr_and(c->g, e->operands[LOAD_GUARD], c->inside);
-  return expr_rebuild(c->g, e, (Expr *[]){e->operands[LOAD_ARRAY], e->operands[LOAD_OFFSET], guard});
-}
-
-// A guard would not keep such a loop's loads in bounds.
-static bool bounds_an_inner_loop(Expr *term, Expr *variable) {
-  for (unsigned i = 0; i < term->bound.count; i++)
-    if (expr_depends_on(term->bound.items[i]->lo, variable) ||
-        expr_depends_on(term->bound.items[i]->hi, variable))
-      return true;
-  return false;
-}
-
-static Expr *masked_factor(const Chunking *c, Expr *factor, Fp8 format, LLVMTypeRef wide) {
-  Graph *g = c->g;
-  factor = expr_rewrite_upwards(g, factor, guard_overrun, (void *)c);
-  Expr *value = expr_is_op(factor, LLVMFPTrunc) || expr_fp8(factor, ENCODE) ? factor->operands[0] : factor;
-  if (value->kind != EXPR_LOAD) value = expr_select(g, c->inside, value, expr_zero(g, value->type));
-  if (value->type != factor->type) value = expr_rebuild(g, factor, &value);
-  return widened_factor(g, value, format, wide);
+static Expr *padded_factor(Graph *g, Expr *factor, Fp8 format, Expr *variable, LLVMTypeRef wide) {
+  Expr *inside = index_less(g, variable, variable->hi);
+  return zero_outside(g, widened_factor(g, guard_loads_along(g, factor, variable, inside), format, wide),
+                      inside);
 }
 
 // Null unless the reduction is taken of products' results. Past its range, the term changes nothing.
@@ -74,20 +50,20 @@ static Expr *padded_term(const Opener *o, Expr *reduction) {
   Graph *g = o->g;
   Expr *variable = reduction->operands[LOOP_VARIABLE], *term = reduction->operands[REDUCE_TERM],
        *total = NULL;
-  Chunking c = {g, variable, index_less(g, variable, variable->hi)};
+  Expr *inside = index_less(g, variable, variable->hi);
   Plane along = {o->plane.row, variable};
   if (bounds_an_inner_loop(term, variable)) return NULL;
   if (!expr_depends_on(reduction, o->plane.column)) {
     if (!product_nesting(g, term, along)) return NULL;
-    return expr_select(g, c.inside, expr_rewrite_upwards(g, term, guard_overrun, &c),
+    return expr_select(g, inside, guard_loads_along(g, term, variable, inside),
                        reducer_identity(g, reduction->reducer, term->type));
   }
   FactorList pairs = unscaled_factors(g, reduction, o->plane);
   bool nested = false;
   LIST_EACH (pair, pairs) {
     nested = nested || product_nesting(g, pair.a, along);
-    Expr *product = expr_binary(g, LLVMFMul, masked_factor(&c, pair.a, pair.a_format, term->type),
-                                masked_factor(&c, pair.b, pair.b_format, term->type));
+    Expr *product = expr_binary(g, LLVMFMul, padded_factor(g, pair.a, pair.a_format, variable, term->type),
+                                padded_factor(g, pair.b, pair.b_format, variable, term->type));
     total = total ? expr_binary(g, LLVMFAdd, total, product) : product;
   }
   return nested ? total : NULL;
@@ -262,8 +238,9 @@ static bool open_first(Opener *o, Expr *e) {
 }
 
 static Expr *prepare(Opener *o, Expr *e) {
-  return expose_nested_products(o->g, expr_rewrite(o->g, e, share_block_index, o), o->plane,
-                                o->may_round ? &o->loops.rounded : NULL);
+  Expr *end = index_min(o->g, index_offset(o->g, o->loops.corner, o->rows), o->plane.row->hi);
+  e = pad_clipped_reductions(o->g, expr_rewrite(o->g, e, share_block_index, o), o->plane, end);
+  return expose_nested_products(o->g, e, o->plane, o->may_round ? &o->loops.rounded : NULL);
 }
 
 TileLoops open_loops(Graph *g, Step *step, Plane plane, unsigned rows, unsigned chunk, bool may_round) {

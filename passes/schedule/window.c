@@ -23,11 +23,17 @@ static bool add_dimension(Matcher *m, Expr *index, Expr *lo, Expr *hi, Expr *str
   Expr *elements = stride ? index_exact_quotient(g, stride, element_size(m)) : NULL;
   if (!elements || !launch_can_compute(elements)) return false;
   Dimension dimension = {index, NULL, elements};
+  Dimension *rows = window->row_end ? &window->dimensions.items[ROWS] : NULL;
+  // TMA has no negative strides, but rows without an extent can count the steps of a loop that runs down.
+  Expr *steps = rows ? index_exact_quotient(g, elements, rows->stride) : NULL;
+  int64_t count = 0;
+  if (steps && expr_is_integer(steps, &count) && count < 0)
+    return add_dimension(m, index_mul(g, index, steps), NULL, NULL,
+                         index_mul(g, rows->stride, element_size(m)));
   if (lo && hi && launch_can_compute(lo) && launch_can_compute(hi))
     dimension = (Dimension){index_sub(g, index, lo), index_sub(g, hi, lo), elements};
   m->rest = index_sub(g, m->rest, index_mul(g, dimension.position, stride));
 
-  Dimension *rows = window->row_end ? &window->dimensions.items[ROWS] : NULL;
   if (rows && !dimension.extent && rows->stride == elements)
     rows->position = index_add(g, rows->position, index);
   else
