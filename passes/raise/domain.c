@@ -179,9 +179,21 @@ static Expr *join_limits(Raiser *r, Expr *facts, Limits *limits, bool upper) {
   return joined;
 }
 
+// A store that starts at a loaded place needs its loaded length as a range, to be told from its neighbours.
+// The C is sure to load that length only if the loops inside run.
+static bool takes_loaded_bound(Raiser *r, const Store *store, unsigned position) {
+  for (unsigned i = position + 1; i < store->variables.count; i++)
+    if (!expr_is_true(index_less(r->g, store->variables.items[i]->lo, store->variables.items[i]->hi)))
+      return false;
+  return store->offset->reads_memory;
+}
+
 // Whether a conjunct can be evaluated before the variable at this position has a value.
-static bool may_bound(const Store *store, unsigned position, Expr *conjunct) {
-  if (conjunct->kind != EXPR_POSITIVE || conjunct->bound.count || (store->offset && conjunct->reads_memory))
+static bool may_bound(Raiser *r, const Store *store, unsigned position, Expr *conjunct) {
+  if (conjunct->kind != EXPR_POSITIVE || conjunct->bound.count ||
+      (store->offset && conjunct->reads_memory &&
+       !(expr_depends_on(store->offset, store->variables.items[position]) &&
+         takes_loaded_bound(r, store, position))))
     return false;
   for (unsigned i = 0; i < conjunct->free.count; i++)
     if (!conjunct->free.items[i]->lo) return false;
@@ -199,8 +211,9 @@ static Store tighten_variable(Raiser *r, Expr *facts, Store store, unsigned posi
   add_limits(r, &limits.upper, variable->hi, EXPR_MIN);
   ExprList conjuncts = expr_conjuncts(g, store.guard);
   LIST_EACH (conjunct, conjuncts) {
-    Expr *slope =
-        may_bound(&store, position, conjunct) ? index_coefficient(g, conjunct->operands[0], variable) : NULL;
+    Expr *slope = may_bound(r, &store, position, conjunct)
+                      ? index_coefficient(g, conjunct->operands[0], variable)
+                      : NULL;
     int64_t sign;
     if (!slope || !expr_is_integer(slope, &sign) || (sign != 1 && sign != -1)) continue;
     Expr *rest = expr_at(g, conjunct->operands[0], variable, index_constant(g, 0));
