@@ -72,10 +72,23 @@ static Degree degree_of_operation(Rescaling *r, Expr *e) {
   }
 }
 
+// The maximum, or `maximum == -INFINITY ? 0 : maximum`. One that lags is -INFINITY just when the true one is.
+static bool is_shift(const Rescaling *r, Expr *e) {
+  if (e == r->stepped) return true;
+  if (!r->stepped || e->kind != EXPR_SELECT || e->type != r->stepped->type) return false;
+  Expr *lowest = expr_constant(r->g, LLVMConstReal(e->type, -INFINITY));
+  Expr *fill = e->operands[e->operands[SELECT_THEN] == r->stepped ? SELECT_OTHERWISE : SELECT_THEN];
+  static const LLVMRealPredicate tests[] = {LLVMRealOEQ, LLVMRealULE};
+  for (unsigned i = 0; i < COUNT_OF(tests) && fill->kind == EXPR_CONSTANT; i++)
+    if (e == expr_select(r->g, expr_compare(r->g, tests[i], r->stepped, lowest), fill, r->stepped))
+      return true;
+  return false;
+}
+
 static Degree find_degree(Rescaling *r, Expr *e) {
   if (e == r->maximum) return unknown;
   if (exprs_contain(r->scaled, e)) return (Degree){0, 1, true};
-  if (is_exponential(e) && expr_is_op(e->operands[0], LLVMFSub) && e->operands[0]->operands[1] == r->stepped)
+  if (is_exponential(e) && expr_is_op(e->operands[0], LLVMFSub) && is_shift(r, e->operands[0]->operands[1]))
     return degree_of_exponential(r, e, e->operands[0]->operands[0]);
   bool independent = true;
   for (unsigned i = 0; i < e->count; i++)
@@ -162,7 +175,8 @@ static void let_lag(Kernel *k, Rescaling *r, Step *step, TileLoops *loops, TileL
   lagging.next =
       expr_select(g, is_near, lagging.current, expr_replace(g, r->stepped, r->maximum, lagging.current));
 
-  Expr *repair = quick_exponential(k, g, expr_binary(g, LLVMFSub, lagging.current, lagging.next), natural);
+  Expr *shift = expr_replace(g, r->repair->operands[0]->operands[1], r->stepped, lagging.next);
+  Expr *repair = quick_exponential(k, g, expr_binary(g, LLVMFSub, lagging.current, shift), natural);
   for (LoopState *state = loop->states.items; state < loop->states.items + loop->states.count; state++)
     if (exprs_contain(r->scaled, state->current))
       state->next =

@@ -51,10 +51,39 @@ static void backwards(int L, const _Float16 Q[L][D], const _Float16 K[L][D], con
   }
 }
 
+// Rows whose first tiles hold no key, and so guard their maximum.
+// CHECK: repaired only when
+#pragma tawa kernel
+static void window(int L, int reach, const _Float16 Q[L][D], const _Float16 K[L][D], const _Float16 V[L][D],
+                   float O[L][D]) {
+  for (int i = 0; i < L; i++) {
+    float out[D] = {0}, max = -INFINITY, sum = 0, scores[BN];
+    for (int n = 0; n + BN <= L; n += BN) {
+      float top = max;
+      for (int j = 0; j < BN; j++) {
+        float score = dot(D, Q[i], K[n + j]);
+        scores[j] = n + j > i - reach ? score : -INFINITY;
+        top = fmaxf(top, scores[j]);
+      }
+      float shift = top == -INFINITY ? 0 : top, repair = expf(max - shift);
+      max = top;
+      sum *= repair;
+      for (int d = 0; d < D; d++) out[d] *= repair;
+      for (int j = 0; j < BN; j++) {
+        float weight = expf(scores[j] - shift);
+        sum += weight;
+        for (int d = 0; d < D; d++) out[d] += weight * V[n + j][d];
+      }
+    }
+    for (int d = 0; d < D; d++) O[i][d] = sum > 0 ? out[d] / sum : 0;
+  }
+}
+
 int main(void) {
   enum { L = 230, SIZE = L * D };
   static float output[L][D];
   void *Q = random_halves(SIZE, 1), *K = random_halves(SIZE, 1), *V = random_halves(SIZE, 1);
   packed(3, 160, (int[]){0, 70, 70, L}, Q, K, V, output);
   backwards(L, Q, K, V, output);
+  window(L, 20, Q, K, V, output);
 }
