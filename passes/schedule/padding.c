@@ -139,7 +139,10 @@ static Expr *guard_clipped(void *context, Expr *e) {
   if (e->kind != EXPR_LOAD) return NULL;
   Expr *guard = expr_depends_on(e, c->variable) ? c->in_row : needed_by(c, e);
   if (!expr_depends_on(e, c->plane.row)) guard = expr_at(c->g, guard, c->plane.row, c->last_row);
-  return with_guard(c->g, e, guard);
+  // A neighbour that is padded already must stay the same node, or its product would be made twice.
+  Expr *known = expr_and(c->g, e->operands[LOAD_GUARD], range_facts(c->g, e->free.items, e->free.count));
+  return !expr_depends_on(e, c->variable) && range_proves(c->g, known, guard) ? NULL
+                                                                              : with_guard(c->g, e, guard);
 }
 
 static Expr *masked_term(const Clip *c, Expr *reduction, Expr *term) {

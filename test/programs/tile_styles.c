@@ -5,7 +5,7 @@
 enum { D = 64, BN = 64 };
 
 // Packed sequences, and loops that stop at the diagonal in place of a mask.
-// CHECK: variant 0: {{.*}}V loaded by TMA{{.*}}K loaded by TMA{{.*}}Q loaded by TMA
+// CHECK: variant 0: {{.*}}V loaded by TMA{{[^;]*}}; K loaded by TMA{{[^;]*}}; Q loaded by TMA
 #pragma tawa kernel
 static void packed(int count, int longest, const int *start, const _Float16 Q[][D], const _Float16 K[][D],
                    const _Float16 V[][D], float O[][D]) {
