@@ -239,7 +239,8 @@ static bool open_first(Opener *o, Expr *e) {
 
 static Expr *prepare(Opener *o, Expr *e) {
   Expr *end = index_min(o->g, index_offset(o->g, o->loops.corner, o->rows), o->plane.row->hi);
-  e = pad_clipped_reductions(o->g, expr_rewrite(o->g, e, share_block_index, o), o->plane, end);
+  e = pad_clipped_reductions(o->g, expr_rewrite(o->g, e, share_block_index, o), o->plane, o->loops.corner,
+                             end);
   return expose_nested_products(o->g, e, o->plane, o->may_round ? &o->loops.rounded : NULL);
 }
 

@@ -100,24 +100,60 @@ bool split_row_blocks(Graph *g, Step *step, Expr *row) {
 typedef struct Clip {
   Graph *g;
   Plane plane;
-  Expr *last_row;
-  Expr *length, *variable; // the constant, and the variable that runs up to it
-  Expr *in_row, *in_tile;  // that the variable is in the range of this row, and in that of some row
-  Expr *runs;              // that this row's range is not empty
+  Expr *first_row, *last_row;
+  Expr *variable;         // runs over the whole constant range
+  Expr *in_row, *in_tile; // that the variable is in the range of this row, and in that of some row
+  Expr *runs;             // that this row's range is not empty
 } Clip;
 
-// Parts the arms of a minimum. No row may reach further than the last.
-static bool add_limit(Clip *c, Expr *hi, Expr *lo, ExprList *limits) {
-  if (hi->kind == EXPR_MIN)
-    return add_limit(c, hi->operands[0], lo, limits) && add_limit(c, hi->operands[1], lo, limits);
-  Expr *limit = index_sub(c->g, hi, lo), *slope = index_coefficient(c->g, limit, c->plane.row);
-  int64_t number = 0;
-  if (!c->length && expr_is_integer(limit, &number) && number > 1 && number <= MMA_MAX_COLUMNS) {
-    c->length = limit;
-    return true;
+static void add_arms(Graph *g, Expr *bound, ExprKind kind, ExprList *arms) {
+  if (bound->kind != kind) LIST_PUSH(graph_arena(g), *arms, bound);
+  for (unsigned i = 0; bound->kind == kind && i < bound->count; i++)
+    add_arms(g, bound->operands[i], kind, arms);
+}
+
+// Whether the bounds stand still or move on by one from row to row.
+static bool keep_pace(const Clip *c, ExprList bounds) {
+  LIST_EACH (bound, bounds)
+    if (expr_depends_on(bound, c->plane.column) ||
+        (expr_depends_on(bound, c->plane.row) &&
+         index_coefficient(c->g, bound, c->plane.row) != index_constant(c->g, 1)))
+      return false;
+  return true;
+}
+
+// Makes the variable, for a lower and an upper bound that lie a constant apart. Returns the former, or null.
+static Expr *find_whole_range(Clip *c, ExprList lows, ExprList highs) {
+  int64_t length = 0;
+  LIST_EACH (lo, lows)
+    LIST_EACH (hi, highs)
+      if (!expr_depends_on(lo, c->plane.row) && expr_is_integer(index_sub(c->g, hi, lo), &length) &&
+          length > 1 && length <= MMA_MAX_COLUMNS) {
+        c->variable = expr_fresh_variable(c->g, index_constant(c->g, 0), index_constant(c->g, length));
+        return lo;
+      }
+  return NULL;
+}
+
+static void find_masks(Clip *c, ExprList lows, ExprList highs, Expr *start) {
+  Graph *g = c->g;
+  Expr *row = c->plane.row, *at = index_add(g, start, c->variable),
+       *end = index_add(g, start, c->variable->hi);
+  Expr *above = expr_bool(g, true), *below = above, *no_gaps = above;
+  c->runs = above;
+  LIST_EACH (hi, highs)
+    if (hi != end) below = expr_and(g, below, index_less(g, at, hi));
+  LIST_EACH (lo, lows) {
+    if (lo != start) above = expr_and(g, above, index_at_most(g, lo, at));
+    LIST_EACH (hi, highs) {
+      c->runs = expr_and(g, c->runs, index_less(g, lo, hi));
+      if (expr_depends_on(lo, row) && expr_depends_on(hi, row))
+        no_gaps = expr_and(g, no_gaps, index_less(g, lo, hi));
+    }
   }
-  LIST_PUSH(graph_arena(c->g), *limits, limit);
-  return slope && expr_is_integer(slope, &number) && number >= 0 && !expr_depends_on(limit, c->plane.column);
+  c->in_row = expr_and(g, above, below);
+  c->in_tile = expr_and(
+      g, no_gaps, expr_and(g, expr_at(g, above, row, c->first_row), expr_at(g, below, row, c->last_row)));
 }
 
 // A load that is the same in all steps may be made in each, if the first or the last makes it.
@@ -134,15 +170,27 @@ static Expr *needed_by(const Clip *c, Expr *load) {
   return c->runs;
 }
 
+// That the range of some row is not empty.
+static Expr *runs_in_tile(const Clip *c, Expr *runs) {
+  Expr *some = expr_bool(c->g, true);
+  ExprList needs = expr_conjuncts(c->g, runs);
+  LIST_EACH (need, needs)
+    some = expr_and(c->g, some,
+                    expr_or(c->g, expr_at(c->g, need, c->plane.row, c->first_row),
+                            expr_at(c->g, need, c->plane.row, c->last_row)));
+  return some;
+}
+
 static Expr *guard_clipped(void *context, Expr *e) {
   const Clip *c = context;
   if (e->kind != EXPR_LOAD) return NULL;
-  Expr *guard = expr_depends_on(e, c->variable) ? c->in_row : needed_by(c, e);
-  if (!expr_depends_on(e, c->plane.row)) guard = expr_at(c->g, guard, c->plane.row, c->last_row);
+  bool by_row = expr_depends_on(e, c->plane.row);
+  if (expr_depends_on(e, c->variable)) return with_guard(c->g, e, by_row ? c->in_row : c->in_tile);
+  Expr *guard = needed_by(c, e);
+  if (!by_row) guard = runs_in_tile(c, guard);
   // A neighbour that is padded already must stay the same node, or its product would be made twice.
   Expr *known = expr_and(c->g, e->operands[LOAD_GUARD], range_facts(c->g, e->free.items, e->free.count));
-  return !expr_depends_on(e, c->variable) && range_proves(c->g, known, guard) ? NULL
-                                                                              : with_guard(c->g, e, guard);
+  return range_proves(c->g, known, guard) ? NULL : with_guard(c->g, e, guard);
 }
 
 static Expr *masked_term(const Clip *c, Expr *reduction, Expr *term) {
@@ -166,23 +214,22 @@ static bool is_in_a_loop(Expr *e) {
 static Expr *pad_reduction(void *context, Expr *e) {
   Clip c = *(const Clip *)context;
   Graph *g = c.g;
-  if (e->kind != EXPR_REDUCE || !is_in_a_loop(e->operands[LOOP_HI])) return NULL;
-  Expr *old = e->operands[LOOP_VARIABLE], *lo = e->operands[LOOP_LO], *term = e->operands[REDUCE_TERM];
-  ExprList limits = {0};
-  if (expr_depends_on(lo, c.plane.row) || expr_depends_on(lo, c.plane.column) ||
-      bounds_an_inner_loop(term, old) || !add_limit(&c, e->operands[LOOP_HI], lo, &limits) || !c.length ||
-      !limits.count)
+  if (e->kind != EXPR_REDUCE || !(is_in_a_loop(e->operands[LOOP_LO]) || is_in_a_loop(e->operands[LOOP_HI])))
     return NULL;
-  Expr *zero = index_constant(g, 0);
-  c.variable = expr_fresh_variable(g, zero, c.length);
-  c.in_row = expr_bool(g, true);
-  LIST_EACH (limit, limits) c.in_row = expr_and(g, c.in_row, index_less(g, c.variable, limit));
-  c.in_tile = expr_at(g, c.in_row, c.plane.row, c.last_row);
-  c.runs = expr_at(g, c.in_row, c.variable, zero);
-  term = expr_rewrite_upwards(g, expr_at(g, term, old, index_add(g, lo, c.variable)), guard_clipped, &c);
+  Expr *old = e->operands[LOOP_VARIABLE], *term = e->operands[REDUCE_TERM];
+  ExprList lows = {0}, highs = {0};
+  add_arms(g, e->operands[LOOP_LO], EXPR_MAX, &lows);
+  add_arms(g, e->operands[LOOP_HI], EXPR_MIN, &highs);
+  Expr *start = find_whole_range(&c, lows, highs);
+  if (!start || lows.count + highs.count == 2 || !keep_pace(&c, lows) || !keep_pace(&c, highs) ||
+      bounds_an_inner_loop(term, old))
+    return NULL;
+  find_masks(&c, lows, highs, start);
+  term = expr_rewrite_upwards(g, expr_at(g, term, old, index_add(g, start, c.variable)), guard_clipped, &c);
   return expr_reduce(g, e->reducer, c.variable, masked_term(&c, e, term));
 }
 
-Expr *pad_clipped_reductions(Graph *g, Expr *e, Plane plane, Expr *end) {
-  return expr_rewrite_upwards(g, e, pad_reduction, &(Clip){g, plane, .last_row = index_offset(g, end, -1)});
+Expr *pad_clipped_reductions(Graph *g, Expr *e, Plane plane, Expr *first, Expr *end) {
+  return expr_rewrite_upwards(g, e, pad_reduction,
+                              &(Clip){g, plane, first, .last_row = index_offset(g, end, -1)});
 }

@@ -19,7 +19,7 @@ bool is_block_index(Graph *g, Expr *e, Expr *row);
 bool split_row_blocks(Graph *g, Step *step, Expr *row);
 
 // A loop's step may reduce over `j < 64 && first + j < length`, or `first + j <= row`. This gives it the
-// whole constant range and a mask, for a tile whose rows stop at `end`.
-Expr *pad_clipped_reductions(Graph *g, Expr *e, Plane plane, Expr *end);
+// whole constant range and a mask, for a tile whose rows run from `first` to `end`.
+Expr *pad_clipped_reductions(Graph *g, Expr *e, Plane plane, Expr *first, Expr *end);
 
 #endif

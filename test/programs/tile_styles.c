@@ -79,6 +79,25 @@ static void window(int L, int reach, const _Float16 Q[L][D], const _Float16 K[L]
   }
 }
 
+// A band of keys, whose two edges are the bounds of a loop.
+// CHECK: variant 0: tile(
+#pragma tawa kernel
+static void band(int L, int reach, const _Float16 Q[L][D], const _Float16 K[L][D], const _Float16 V[L][D],
+                 float O[L][D]) {
+  for (int i = 0; i < L; i++) {
+    float out[D] = {0};
+    for (int n = 0; n < L; n += BN) {
+      for (int d = 0; d < D; d++) out[d] /= 2;
+      for (int j = 0; j < BN; j++) {
+        if (n + j > i || n + j <= i - reach) continue;
+        float weight = dot(D, Q[i], K[n + j]);
+        for (int d = 0; d < D; d++) out[d] += weight * V[n + j][d];
+      }
+    }
+    for (int d = 0; d < D; d++) O[i][d] = out[d];
+  }
+}
+
 int main(void) {
   enum { L = 230, SIZE = L * D };
   static float output[L][D];
@@ -86,4 +105,5 @@ int main(void) {
   packed(3, 160, (int[]){0, 70, 70, L}, Q, K, V, output);
   backwards(L, Q, K, V, output);
   window(L, 20, Q, K, V, output);
+  band(L, 20, Q, K, V, output);
 }
