@@ -28,12 +28,16 @@ unsigned slot_bytes(Kernel *k, LLVMValueRef aref) {
   return most;
 }
 
+static bool transposes(Kernel *k, LLVMValueRef aref) {
+  return slot_bytes(k, aref) > slot_offset(aref, aref_tile_count(aref));
+}
+
 static unsigned barrier_bytes(Kernel *k, LLVMValueRef aref) {
-  bool transposes = slot_bytes(k, aref) > slot_offset(aref, aref_tile_count(aref));
   bool touched = false;
   Values users = ir_users(k, aref);
   LIST_EACH (user, users) touched = touched || op_of(user) == OP_AREF_TOUCH;
-  return ring_bytes(transposes ? MBARRIER_BYTES : 0, aref_depth(aref)) + (touched ? MBARRIER_BYTES : 0);
+  return ring_bytes(transposes(k, aref) ? MBARRIER_BYTES : 0, aref_depth(aref)) +
+         (touched ? MBARRIER_BYTES : 0);
 }
 
 static unsigned kibibytes(unsigned bytes) { return (bytes + 1023) / 1024; }
@@ -93,7 +97,7 @@ static bool loads_integers(Kernel *k) {
   return false;
 }
 
-static void allocate_registers(Kernel *k, unsigned consumers) {
+static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
   unsigned needed = peak_tile_registers(k) + SCALAR_REGISTERS, limit = consumer_register_limit(consumers);
   if (needed > limit) {
     kernel_error(
@@ -117,6 +121,11 @@ static void allocate_registers(Kernel *k, unsigned consumers) {
   unsigned wanted = needed + (gathers ? spare : AMPLE_REGISTERS), registers = entry_registers(consumers);
   unsigned kept = gathers || (loads_integers(k) && !op_find(k, OP_REDUCE)) ? BUSY_PRODUCER_REGISTERS
                                                                            : TMA_PRODUCER_REGISTERS;
+  // One that transposes gets as many, unless that would leave the consumers short.
+  bool has_room = needed + spare / 2 <= limit &&
+                  producer_registers(consumers, needed + spare / 2) >= BUSY_PRODUCER_REGISTERS;
+  LIST_EACH (aref, arefs)
+    if (transposes(k, aref) && has_room) kept = BUSY_PRODUCER_REGISTERS;
   while (registers < wanted && registers < limit &&
          (registers < needed || producer_registers(consumers, registers + REGISTER_STEP) >= kept))
     registers += REGISTER_STEP;
@@ -170,7 +179,7 @@ bool allocate(Kernel *k) {
   Values arefs = ops_in(k, OP_AREF_CREATE);
   unsigned consumers = consumer_count(k);
   ir_set_number_attribute(k, k->function, CONSUMERS_ATTRIBUTE, consumers);
-  allocate_registers(k, consumers);
+  allocate_registers(k, arefs, consumers);
   if (!k->failed) allocate_shared_memory(k, arefs, consumers);
   if (!k->failed) describe(k, arefs, consumers);
   return true;

@@ -126,6 +126,14 @@ static bool has_own_addresses(Graph *g, const Tiling *tiling, Expr *value) {
   return false;
 }
 
+// Whether the epilogue loads a whole tile that does not come through shared memory.
+static bool loads_by_threads(Graph *g, const Tiling *tiling, Expr *value) {
+  ExprList loads = expr_collect(g, value, EXPR_LOAD);
+  LIST_EACH (load, loads)
+    if (spans_plane(tiling, load) && !exprs_contain(tiling->staged, load)) return true;
+  return false;
+}
+
 // What the outputs need beside the accumulators. A lone one takes their place as it is computed.
 static unsigned epilogue_registers(Graph *g, const Tiling *tiling, unsigned consumers) {
   unsigned most = EPILOGUE_REGISTERS;
@@ -136,6 +144,8 @@ static unsigned epilogue_registers(Graph *g, const Tiling *tiling, unsigned cons
     Expr *unrounded = expr_is_op(store.value, LLVMFPTrunc) ? store.value->operands[0] : store.value;
     if (!tiling->factors_by_tma && (unrounded->kind != EXPR_REDUCE || spans_plane(tiling, store.guard)))
       registers += GATHER_REGISTERS;
+    else if (loads_by_threads(g, tiling, store.value))
+      registers += EPILOGUE_REGISTERS;
     if (has_own_addresses(g, tiling, store.value))
       registers += tile_registers((Shape){store.offset->type, tiling->rows, tiling->columns}, consumers) / 2;
     if (registers > most) most = registers;

@@ -90,6 +90,10 @@ static LLVMValueRef extent_of(Kernel *k, LLVMValueRef axis) {
 static LLVMValueRef take_digit(Kernel *k, LLVMValueRef *rest, LLVMValueRef base, bool highest) {
   LLVMValueRef all = *rest;
   if (highest) return all;
+  if (op_find(k, OP_GATHER)) { // loads in flight have more use for the reciprocal's registers
+    *rest = ir_udiv(k, all, base);
+    return ir_sub(k, all, ir_mul(k, *rest, base));
+  }
   // Three consumers have no registers to keep it in.
   if (consumer_count(k) == 3) {
     *rest = ir_udiv(k, all, base);
