@@ -19,8 +19,8 @@
       }                                                                                                      \
   }
 
-// CHECK: tile(128, 256, 64) consumers(2) cluster(2) persistent(1); first,second loaded by TMA into a ring of
-// 4 CHECK: first,second loaded by threads
+// CHECK: tile(128, 256, 64) consumers(2) cluster(2) persistent(1); first,second loaded by TMA into a ring of 4
+// CHECK: first,second loaded by threads
 PRODUCT(tt, , _Float16, _Float16, COLUMNS(A, i, k, M), COLUMNS(B, k, j, K), ROWS(C, i, j, N))
 // CHECK: tile(192, 96, 32) consumers(3) cluster(2) persistent(1); second,first loaded by TMA
 PRODUCT(column_major, tile(192, 96, 32), _Float16, _Float16, COLUMNS(A, i, k, M), COLUMNS(B, k, j, K),
@@ -31,8 +31,7 @@ PRODUCT(narrow, tile(64, 48, 16) depth(2) mma_depth(2) persistent(0), _Float16, 
 // CHECK: tile(256, 96, 96) consumers(2) cluster(1)
 PRODUCT(tall, tile(256, 96, 96) cluster(1) depth(3) mma_depth(3), __bf16, float, COLUMNS(A, i, k, M),
         ROWS(B, k, j, N), ROWS(C, i, j, N))
-// CHECK: tile(64, 128, 128) consumers(1) cluster(4) persistent(1); first,second loaded by TMA into a ring of
-// 1
+// CHECK: tile(64, 128, 128) consumers(1) cluster(4) persistent(1); first,second loaded by TMA into a ring of 1
 PRODUCT(four_blocks, tile(64, 128, 128) cluster(4) depth(1), __bf16, float, ROWS(A, i, k, K),
         COLUMNS(B, k, j, K), ROWS(C, i, j, N))
 // CHECK: tile(384, 32, 64) consumers(3)

@@ -8,10 +8,9 @@
 
 // WRITTEN: variant 0: tile(64, 96, 32) consumers(1) {{.*}} into a ring of 3 x
 // GIVEN: variant 0: tile(128, 64, 64) consumers(2) {{.*}} into a ring of 2 x
-// SHARED: clauses.c:[[#@LINE+3]]:1: error: a ring of depth 6 needs 305 KiB of shared memory in all, but a
-// block has 227 KiB; try depth(4) REGISTERS: clauses.c:[[#@LINE+2]]:1: error: the tiles need 280 registers a
-// thread, but with consumers(2) a thread has 240 SHALLOW: clauses.c:{{[0-9]+}}:{{[0-9]+}}: error:
-// {{.*}}mma_depth
+// SHARED: clauses.c:[[#@LINE+3]]:1: error: a ring of depth 6 needs 305 KiB of shared memory in all, but a block has 227 KiB; try depth(4)
+// REGISTERS: clauses.c:[[#@LINE+2]]:1: error: the tiles need 280 registers a thread, but with consumers(2) a thread has 240
+// SHALLOW: clauses.c:{{[0-9]+}}:{{[0-9]+}}: error: {{.*}}mma_depth
 #pragma tawa kernel CLAUSES
 void gemm(int M, int N, int K, const _Float16 A[M][K], const _Float16 B[N][K], float C[M][N]) {
 #pragma tawa grid
