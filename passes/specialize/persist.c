@@ -1,16 +1,22 @@
 // tawa-persist: resident blocks loop over the tiles, so one tile's loads start under the last one's stores.
 // Needs:  the tawa.grid axes, and one control flow for all roles.
-// Leaves: a loop from tawa.launch in steps of tawa.launched round the old body, and no axes.
+// Leaves: no axes, but a tawa.launch; but for persistent(0), a loop in steps of tawa.launched round the body.
 #include "passes/specialize/specialize.h"
 
 #include "passes/tile/grid.h"
 
 bool persist(Kernel *k) {
   bool grouped = op_find(k, OP_GROUP) != NULL;
-  if ((k->clauses.transient && !grouped) || !op_find(k, OP_GRID) || !ops_have_tiles(k)) return false;
+  if (!op_find(k, OP_GRID) || !ops_have_tiles(k)) return false;
   if (!ops_expect(k, !op_find(k, OP_PRODUCER), "tawa-persist", "before tawa-split-warps")) return false;
   if (grouped) {
     walk_groups(k);
+    return true;
+  }
+
+  // The order of tiles follows from the loads, which later passes no longer see.
+  if (k->clauses.transient) {
+    grid_assign(k, grid_launch(k, false));
     return true;
   }
 
