@@ -13,10 +13,6 @@ typedef struct Opener {
   Map passed_over;
 } Opener;
 
-static bool varies_in_tile(const Opener *o, Expr *e) {
-  return expr_depends_on(e, o->plane.row) || expr_depends_on(e, o->plane.column);
-}
-
 // `row / block` is the same in all rows of a tile that lies within one block.
 static Expr *share_block_index(void *context, Expr *e) {
   const Opener *o = context;
@@ -33,10 +29,6 @@ static bool is_outermost(const Opener *o, Expr *e) {
         !exprs_contain(o->step->variables, e->free.items[i]))
       return false;
   return true;
-}
-
-static bool has_one_range(const Opener *o, Expr *loop) {
-  return !varies_in_tile(o, loop->operands[LOOP_LO]) && !varies_in_tile(o, loop->operands[LOOP_HI]);
 }
 
 static Expr *padded_factor(Graph *g, Expr *factor, Fp8 format, Expr *variable, LLVMTypeRef wide) {
@@ -90,7 +82,7 @@ static Expr *reduction_as_fold(Opener *o, Expr *reduction) {
                      index_add(g, index_add(g, variable->lo, within), index_mul(g, chunk, length)));
     return as_fold(g, reduction, chunk, expr_reduce(g, reduction->reducer, within, padded), always);
   }
-  if (term->kind == EXPR_SELECT && !varies_in_tile(o, term->operands[SELECT_CONDITION]) &&
+  if (term->kind == EXPR_SELECT && !varies_in(term->operands[SELECT_CONDITION], o->plane) &&
       term->operands[SELECT_OTHERWISE] == reducer_identity(g, reduction->reducer, term->type) &&
       product_nesting(g, term, o->plane))
     return as_fold(g, reduction, variable, term->operands[SELECT_THEN], term->operands[SELECT_CONDITION]);
@@ -219,7 +211,7 @@ static bool open_fold(Opener *o, Expr *fold) {
 }
 
 static bool open_node(Opener *o, Expr *e) {
-  if (!is_outermost(o, e) || !has_one_range(o, e) || !expr_depends_on(e, o->plane.row)) return false;
+  if (!is_outermost(o, e) || !has_one_range(e, o->plane) || !expr_depends_on(e, o->plane.row)) return false;
   if (e->kind == EXPR_FOLD) return open_fold(o, e);
   Expr *result = reduction_as_fold(o, e);
   if (result) replace_in_step(o, e, result);

@@ -19,11 +19,11 @@ static bool is_float_sum(Expr *e) {
   return e->kind == EXPR_REDUCE && e->reducer == REDUCE_SUM && LLVMGetTypeKind(e->type) == LLVMFloatTypeKind;
 }
 
-static bool varies_in(Expr *e, Plane plane) {
+bool varies_in(Expr *e, Plane plane) {
   return expr_depends_on(e, plane.row) || expr_depends_on(e, plane.column);
 }
 
-static bool has_one_range(Expr *loop, Plane plane) {
+bool has_one_range(Expr *loop, Plane plane) {
   return !varies_in(loop->operands[LOOP_LO], plane) && !varies_in(loop->operands[LOOP_HI], plane);
 }
 

@@ -10,6 +10,10 @@ typedef struct Plane {
   Expr *row, *column;
 } Plane;
 
+bool varies_in(Expr *e, Plane plane);
+// Whether a reduction or a fold has the same range all over the plane.
+bool has_one_range(Expr *loop, Plane plane);
+
 // Both have the 16-bit type, or are i8 with formats. `a` varies with the rows, and `b` with the columns.
 typedef struct Factors {
   Expr *a, *b;

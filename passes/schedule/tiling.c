@@ -18,9 +18,7 @@ typedef struct Demand {
 } Demand;
 
 static void push_once(Graph *g, ExprList *list, Expr *e) {
-  LIST_EACH (item, *list)
-    if (item == e) return;
-  LIST_PUSH(graph_arena(g), *list, e);
+  if (!exprs_contain(*list, e)) LIST_PUSH(graph_arena(g), *list, e);
 }
 
 static unsigned round_up(unsigned length, unsigned unit) { return (length + unit - 1) / unit * unit; }
