@@ -126,9 +126,20 @@ bool ptx_follows_stream(LLVMValueRef instruction) {
   return LLVMIsACallInst(instruction) && strcmp(ir_name(LLVMGetCalledValue(instruction)), stream_wait) == 0;
 }
 
-void ptx_follow_stream(Kernel *k) {
-  ir_intrinsic(k, stream_wait, NULL, NULL, 0);
+static void let_next_start(Kernel *k) {
   ir_intrinsic(k, "llvm.nvvm.griddepcontrol.launch.dependents", NULL, NULL, 0);
+}
+
+void ptx_await_stream(Kernel *k) { ir_intrinsic(k, stream_wait, NULL, NULL, 0); }
+
+void ptx_follow_stream(Kernel *k) {
+  ptx_await_stream(k);
+  let_next_start(k);
+}
+
+void ptx_join_stream(Kernel *k) {
+  ptx_inline(k, "fence.acq_rel.gpu;", "~{memory}", ir_void(k), NULL, 0);
+  let_next_start(k);
 }
 
 void ptx_setmaxnreg(Kernel *k, bool acquire, unsigned count) {

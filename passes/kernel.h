@@ -43,7 +43,7 @@ typedef struct Clauses {
   bool transient;     // persistent(0)
   bool unspecialized; // specialize(0)
   bool no_overlap;    // overlap(0)
-  Switch pingpong;
+  Switch pingpong, stream;
   LIST(ExpectedValues) values;
   LIST(const char *) distinct; // the parameters through which no two iterations write one element
   unsigned without;            // a set of Rewrites

@@ -23,6 +23,7 @@ typedef enum ClauseKind {
   OVERLAP,
   PINGPONG,
   SPLIT,
+  STREAM,
   PRECISION,
   WITHOUT,
   VALUES,
@@ -51,6 +52,7 @@ static const struct {
     [OVERLAP] = {"overlap", "0", 1, {{"overlap", 0, 1, 1}}},
     [PINGPONG] = {"pingpong", "0", 1, {{"pingpong", 0, 1, 1}}},
     [SPLIT] = {"split", "4", 1, {{"split", 1, 1024, 1}}},
+    [STREAM] = {"stream", "0", 1, {{"stream", 0, 1, 1}}},
     [VALUES] = {"values", "D: 64, 128", 0, {{0}}},
     [WITHOUT] = {"without", "hoist", 0, {{0}}},
     [PRECISION] = {"precision", "fast", 0, {{0}}},
@@ -67,7 +69,7 @@ static const struct {
     [DIRECTIVE_KERNEL] =
         {"kernel",
          "tile, depth, mma_depth, consumers, cluster, persistent, specialize, overlap, "
-         "pingpong, split, values, distinct, without, precision, timeline, tune and deterministic",
+         "pingpong, split, stream, values, distinct, without, precision, timeline, tune and deterministic",
          ~0U},
     [DIRECTIVE_GRID] = {"grid", "no clauses", 0},
     [DIRECTIVE_PIPELINE] = {"pipeline", "depth and mma_depth", 1U << DEPTH | 1U << MMA_DEPTH},
@@ -204,6 +206,7 @@ static void parse_values(Parser *p, ClauseKind kind, Clauses *clauses) {
   case SPECIALIZE: clauses->unspecialized = !values[0]; break;
   case OVERLAP: clauses->no_overlap = !values[0]; break;
   case PINGPONG: clauses->pingpong = values[0] ? SWITCH_ON : SWITCH_OFF; break;
+  case STREAM: clauses->stream = values[0] ? SWITCH_ON : SWITCH_OFF; break;
   default: clauses->transient = !values[0]; break;
   }
 }
@@ -340,6 +343,13 @@ static void check_together(Parser *p, const Clauses *c) {
   if (c->consumers && c->tile_m % (WARP_GROUP_ROWS * c->consumers))
     fail(p, p->given[CONSUMERS], "with consumers(%u) the tile's m must be a multiple of %u, not %u",
          c->consumers, WARP_GROUP_ROWS * c->consumers, c->tile_m);
+  if (c->stream == SWITCH_ON && (c->split > 1 || c->deterministic || c->transient))
+    fail(p, p->given[STREAM],
+         "stream(1) shares a sum out among resident blocks by the sizes of the call, so it cannot go with "
+         "%s; drop one",
+         c->split > 1       ? "split"
+         : c->deterministic ? "deterministic"
+                            : "persistent(0)");
 }
 
 ClauseError clauses_parse(Arena *arena, Directive directive, const char *text, Clauses *clauses) {

@@ -14,6 +14,7 @@ static const Pass pipeline[] = {
     {"tawa-prepare", prepare_kernel},          // first: all that follows sees one function, with no helpers
     {"tawa-tile", tile},                       // tile shapes size every buffer below
     {"tawa-multicast", multicast},             // before persist: it picks the grid axis that a cluster spans
+    {"tawa-stream", stream},                   // after multicast: whole clusters share out the steps
     {"tawa-persist", persist},                 // before split-warps: both roles loop over the same tiles
     {"tawa-partition", partition},             // after all that adds loads
     {"tawa-insert-arefs", insert_arefs},       // after partition: arefs go on the edges between roles

@@ -5,8 +5,7 @@
 #include "passes/lower/fragments.h"
 #include "passes/lower/panels.h"
 
-// Where wgmma's i-th accumulator register of a block lies in the fragment.
-static LLVMValueRef *accumulator_at(const Fragment *sum, unsigned block, unsigned i) {
+LLVMValueRef *accumulator_at(const Fragment *sum, unsigned block, unsigned i) {
   return element_at(sum, 2 * block + i / 2 % 2, i / 4 * 2 + i % 2);
 }
 

@@ -24,6 +24,8 @@ Fragment *new_fragment(Lowering *l, LLVMValueRef tile);
 Fragment *fragment_of(Lowering *l, LLVMValueRef tile);
 // Broadcasts along a side of length 1.
 LLVMValueRef *element_at(const Fragment *fragment, unsigned row, unsigned column);
+// Where wgmma's i-th accumulator register of a block of 64 rows lies in the fragment.
+LLVMValueRef *accumulator_at(const Fragment *sum, unsigned block, unsigned i);
 // The i32 register that holds the 16-bit or 8-bit elements from `column` on.
 LLVMValueRef packed_at(Kernel *k, const Fragment *fragment, unsigned row, unsigned column);
 
@@ -57,6 +59,8 @@ void start_dot(Lowering *l, LLVMValueRef dot);
 // Gives `result` the elements of a product that has been waited for.
 void finish_dot(Lowering *l, LLVMValueRef result, LLVMValueRef product);
 void lower_store(Lowering *l, LLVMValueRef store);
+void lower_park(Lowering *l, LLVMValueRef park);
+void lower_collect(Lowering *l, LLVMValueRef collect);
 void lower_row_scatter(Lowering *l, LLVMValueRef scatter);
 
 #endif

@@ -36,7 +36,7 @@ static void follow_stream(Kernel *k, LLVMValueRef roles_part) {
     ir_before(k, roles_part);
   else
     ir_at_entry(k);
-  ptx_follow_stream(k);
+  (ir_number_attribute(k, k->function, JOINS_ATTRIBUTE) ? ptx_join_stream : ptx_follow_stream)(k);
   ir_set_number_attribute(k, k->function, STARTS_EARLY_ATTRIBUTE, 1);
 }
 

@@ -142,6 +142,8 @@ static bool lower(Lowering *l, LLVMValueRef instruction) {
     l->lane = ptx_lane(l->k);
     (op_of(instruction) == OP_STORE ? lower_store : lower_store_panel)(l, instruction);
     return true;
+  case OP_PARK: lower_park(l, instruction); return true;
+  case OP_COLLECT: lower_collect(l, instruction); return true;
   case OP_SHARED_AT: return true;
   default:
     if (value_kind(instruction) != KIND_TILE) return false;

@@ -6,6 +6,7 @@
 #include "passes/schedule/riders.h"
 #include "passes/schedule/scales.h"
 #include "passes/schedule/seeding.h"
+#include "passes/split/stream.h"
 #include "passes/tile/view.h"
 
 // Else the zeros past the window's last row are terms of some output, as a convolution's padding is.
@@ -155,6 +156,7 @@ static LLVMValueRef add_pair(const Program *p, StepTiles *tiles, Factors pair, c
 }
 
 Share share_of_reduction(const Program *p, Scope *scope, Expr *reduction, unsigned step) {
+  if (p->tiling->parking) return stretch_of_loop(scope, p->tiling, reduction);
   Expr *piece = exprs_contain(p->tiling->shared_out, reduction) ? p->tiling->piece : NULL;
   return share_of_loop(scope, piece, reduction->operands[LOOP_LO], reduction->operands[LOOP_HI], step);
 }
@@ -221,4 +223,5 @@ void add_products(const Program *p, Scope *scope, ExprList products, LLVMValueRe
     scope_bind(scope, rider, carried.items[at_rider]);
   }
   for (unsigned i = 0; i < products.count; i++) sums[i] = carried.items[carried.count - products.count + i];
+  if (p->tiling->parking) collect_sums(scope, p->tiling, products, sums);
 }

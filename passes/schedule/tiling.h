@@ -32,6 +32,7 @@ typedef struct Tiling {
   Expr *piece;
   ExprList shared_out;
   Dealing dealing;      // if it has a run, that says which share in place of equal ones
+  Expr *parking;        // where the step is streamed: the scratch array for its sums
   const char *defaults; // clauses for the later passes, unless the user gives them; may be null
   bool reads_once;
 } Tiling;

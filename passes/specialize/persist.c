@@ -10,6 +10,7 @@ bool persist(Kernel *k) {
   bool grouped = op_find(k, OP_GROUP) != NULL;
   if (!op_find(k, OP_GRID) || !ops_have_tiles(k)) return false;
   if (!ops_expect(k, !op_find(k, OP_PRODUCER), "tawa-persist", "before tawa-split-warps")) return false;
+  if (!ops_expect(k, !op_find(k, OP_STRETCH), "tawa-persist", "after tawa-stream")) return false;
   if (grouped) {
     walk_groups(k);
     return true;

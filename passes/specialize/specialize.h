@@ -4,8 +4,8 @@
 
 #include "passes/tile/ops.h"
 
-PassFunction multicast, persist, partition, insert_arefs, split_warps, share_sums, pipeline_stages, stagger,
-    speculate, promote, pipeline_mma, defer_stores;
+PassFunction multicast, stream, persist, partition, insert_arefs, split_warps, share_sums, pipeline_stages,
+    stagger, speculate, promote, pipeline_mma, defer_stores;
 
 // What tawa-persist does to a kernel with a tawa.group.
 void walk_groups(Kernel *k);

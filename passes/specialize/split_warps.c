@@ -65,6 +65,7 @@ bool split_warps(Kernel *k) {
   if (!ops_have_tiles(k) || op_find(k, OP_CONSUMER)) return false;
   if (!ops_expect(k, is_partitioned(k) && !has_bare_edge(k), "tawa-split-warps",
                   "after tawa-partition and tawa-insert-arefs") ||
+      !ops_expect(k, !op_find(k, OP_STRETCH), "tawa-split-warps", "after tawa-stream") ||
       !ops_expect(k, !op_find(k, OP_GROUP), "tawa-split-warps", "after tawa-persist where there are groups"))
     return false;
   ir_set_number_attribute(k, k->function, CONSUMERS_ATTRIBUTE, consumer_count(k));

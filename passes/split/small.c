@@ -8,6 +8,7 @@
 #include "passes/schedule/seeding.h"
 #include "passes/split/pieces.h"
 #include "passes/split/shapes.h"
+#include "passes/split/stream.h"
 
 // With fewer terms than this for each row, the partial results would be much of the traffic.
 enum { TERMS_A_ROW = 8 };
@@ -249,9 +250,30 @@ static unsigned count_tiled(const Variant *variant) {
   return count;
 }
 
+static Expr *streamed_form(SmallVariant *offer, const Step *step) {
+  add_streamed_step(&offer->variant, *step);
+  offer->summary = STREAMED_TEXT ", by stream(1)";
+  return expr_bool(offer->variant.graph, true);
+}
+
+// Whether the clause asks for it, and it can be done.
+static bool must_stream(const Variant *whole) {
+  Kernel *k = whole->k;
+  if (k->clauses.stream != SWITCH_ON) return false;
+  if (whole->steps.count == 1 && can_stream(k, whole->graph, whole->steps.items)) return true;
+  kernel_missed(k, NULL,
+                "stream(1) has no effect: it takes one launch of plain products over one range, whose "
+                "factors TMA loads and whose sizes are known at launch");
+  return false;
+}
+
 SmallVariants find_small_variants(const Variant *whole, const Variant *staged) {
   const Clauses *asked = &whole->k->clauses;
   SmallVariants small = {.any_is_wanted = expr_bool(whole->graph, false)};
+  if (must_stream(whole)) {
+    add_offer(&small, whole, streamed_form);
+    return small;
+  }
   if (count_tiled(whole) > MOST_TILED_STEPS && !asked->split) return small;
   if (offer_tile_shapes(&small, whole, staged)) return small;
   if (asked->deterministic) {

@@ -18,6 +18,7 @@ typedef enum TileOp {
   OP_CLUSTER,
   OP_LAUNCH,
   OP_LAUNCHED,
+  OP_STRETCH,
   OP_VIEW,
   OP_LOAD,
   OP_MULTICAST,
@@ -43,6 +44,8 @@ typedef enum TileOp {
   OP_STORE,
   OP_STORE_PANEL,
   OP_SCATTER,
+  OP_PARK,
+  OP_COLLECT,
   OP_AREF_CREATE,
   OP_AREF_AWAIT,
   OP_AREF_PUT,
@@ -77,6 +80,18 @@ typedef struct OpInfo {
 // Only a product of i8 tiles has the formats.
 enum { DOT_A, DOT_B, DOT_SUM, DOT_A_TRANSPOSED, DOT_B_TRANSPOSED, DOT_A_FORMAT, DOT_B_FORMAT };
 enum { READ_TILE, READ_TRANSPOSED, READ_ROW_RUN, READ_COLUMN_RUN, READ_FIRST, READ_SKIPPED };
+enum { COLLECT_TILE, COLLECT_FROM, COLLECT_COUNT, COLLECT_STRIDE };
+// What a stretch tells of a piece of work: its number, its steps of the sum, and the slots of its parked
+// sums.
+typedef enum StretchField {
+  STRETCH_WORK,
+  STRETCH_FIRST,
+  STRETCH_END,
+  STRETCH_SLOT,
+  STRETCH_SLOTS,
+  STRETCH_APART,
+  STRETCH_FIELDS
+} StretchField;
 // The formats of integers follow those of 8-bit floats.
 enum { FORMAT_SIGNED = FP8_END, FORMAT_UNSIGNED, FORMAT_END };
 // Any number of margins follow a store's coordinates. It writes the elements at which all are positive.
@@ -97,6 +112,8 @@ enum { MARGIN_AT_CORNER, MARGIN_PER_ROW, MARGIN_PER_COLUMN, MARGIN_OPERANDS };
 // The place of a kernel function in the launch plan.
 #define VARIANT_ATTRIBUTE "tawa-variant"
 #define STEP_ATTRIBUTE "tawa-step"
+// The kernel runs beside the step before it, and needs nothing of that until it collects.
+#define JOINS_ATTRIBUTE "tawa-joins"
 // No other block loads what one does, so it should push nothing else out of L2.
 #define READS_ONCE_ATTRIBUTE "tawa-reads-once"
 

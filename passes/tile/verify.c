@@ -274,6 +274,15 @@ static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
     if (!takes_workspace(k->function)) return "the function has no parameter marked \"tawa-workspace\"";
     return check_known_at_launch(k, call, 0);
   case OP_REQUIRE: return check_known_at_launch(k, call, 0);
+  case OP_STRETCH:
+    return ir_constant_operand(call, 0) < STRETCH_FIELDS ? check_known_at_launch(k, call, 1)
+                                                         : "it has no such field";
+  case OP_PARK:
+  case OP_COLLECT:
+    return ir_bytes(shape_of(first).element) == 4 && shape_of(first).rows > 1 &&
+                   shape_of(first).columns > 1 && (op == OP_PARK || LLVMTypeOf(call) == LLVMTypeOf(first))
+               ? NULL
+               : "it takes a whole tile of 32-bit sums";
   case OP_TENSOR_MAP: return check_known_at_launch(k, call, 1);
   case OP_VIEW:
     if (LLVMGetNumArgOperands(call) != 1 + 2 * view_rank(call))

@@ -39,6 +39,8 @@ static const char *activity_of(Kernel *k, LLVMValueRef instruction) {
   case OP_STORE_PANEL:
   case OP_STORE: return with_array(k, "stores", instruction);
   case OP_SCATTER: return "scatters";
+  case OP_PARK: return "parks";
+  case OP_COLLECT: return "collects";
   default: return NULL;
   }
 }

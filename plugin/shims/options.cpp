@@ -18,6 +18,7 @@ static Flag persistent("tawa-persistent", cl::desc("Default for persistent(0 or 
 static Flag specialize("tawa-specialize", cl::desc("Default for specialize(0 or 1)"));
 static Flag overlap("tawa-overlap", cl::desc("Default for overlap(0 or 1)"));
 static Flag pingpong("tawa-pingpong", cl::desc("Default for pingpong(0 or 1)"));
+static Flag stream_flag("tawa-stream", cl::desc("Default for stream(0 or 1)"));
 static Flag split_flag("tawa-split", cl::desc("Default for split(n)"));
 static Flag without("tawa-without", cl::desc("Default for without(rewrites)"));
 static Flag precision("tawa-precision", cl::desc("Default for precision(words)"));
@@ -39,7 +40,8 @@ Options options() {
            default_of("consumers", consumers), default_of("cluster", cluster),
            default_of("persistent", persistent), default_of("specialize", specialize),
            default_of("overlap", overlap), default_of("pingpong", pingpong), default_of("split", split_flag),
-           default_of("without", without), default_of("precision", precision), default_of("tune", tune)},
+           default_of("stream", stream_flag), default_of("without", without),
+           default_of("precision", precision), default_of("tune", tune)},
           deterministic,
           timeline,
           tune.getNumOccurrences() > 0};
