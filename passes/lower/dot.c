@@ -70,9 +70,16 @@ static Wgmma prepare_block(Lowering *l, LLVMValueRef dot, unsigned block) {
     run.a = pack_byte_steps(k, fragment_of(l, a), block, b);
   else
     run.a = (ir_bytes(run.element) == 2 ? pack_steps : pack_word_steps)(k, fragment_of(l, a), block);
-  run.b = describe_steps(k, b, run.b_mn_major, ir_i32(k, 0));
+  run.b = describe_steps(k, b, run.b_mn_major,
+                         ir_i32(k, (int64_t)run.columns * ir_number_attribute(k, dot, HALF_ATTRIBUTE)));
   run.b.items += ir_number_attribute(k, dot, FIRST_TERM_ATTRIBUTE) / step_length(shape_of(b));
   run.b.count = dot_length(dot) / step_length(shape_of(b));
+  if (ir_text_attribute(k, dot, RUN_ATTRIBUTE)) {
+    unsigned steps = FP8_LONGEST_SUM / step_length(shape_of(b)),
+             first = steps * ir_number_attribute(k, dot, RUN_ATTRIBUTE);
+    run.a.items += first, run.b.items += first;
+    run.a.count = run.b.count = first ? run.b.count - first : steps;
+  }
   return run;
 }
 

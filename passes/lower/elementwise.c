@@ -57,6 +57,23 @@ void lower_copy(Lowering *l, LLVMValueRef copy) {
     }
 }
 
+void lower_half(Lowering *l, LLVMValueRef half) {
+  Fragment *from = fragment_of(l, LLVMGetOperand(half, 0)), *to = new_fragment(l, half);
+  unsigned first = ir_constant_operand(half, 1) * to->columns;
+  for (unsigned row = 0; row < to->rows; row++)
+    for (unsigned column = 0; column < to->columns; column++)
+      *element_at(to, row, column) = *element_at(from, row, first + column);
+}
+
+void lower_join(Lowering *l, LLVMValueRef join) {
+  Fragment *to = new_fragment(l, join);
+  unsigned each = to->columns / 2;
+  for (unsigned row = 0; row < to->rows; row++)
+    for (unsigned column = 0; column < to->columns; column++)
+      *element_at(to, row, column) =
+          *element_at(fragment_of(l, LLVMGetOperand(join, column / each)), row, column % each);
+}
+
 // A map or a scatter, on its way through a fragment's columns.
 typedef struct Sweep {
   Lowering *l;

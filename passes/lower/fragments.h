@@ -53,6 +53,8 @@ void lower_reduce(Lowering *l, LLVMValueRef reduce);
 void lower_share(Lowering *l, LLVMValueRef share);
 LLVMValueRef any_in_warp(Lowering *l, LLVMValueRef flags);
 void lower_copy(Lowering *l, LLVMValueRef copy);
+void lower_half(Lowering *l, LLVMValueRef half);
+void lower_join(Lowering *l, LLVMValueRef join);
 void lower_store_panel(Lowering *l, LLVMValueRef store);
 void lower_total(Lowering *l, LLVMValueRef total);
 void start_dot(Lowering *l, LLVMValueRef dot);

@@ -125,6 +125,8 @@ static bool lower(Lowering *l, LLVMValueRef instruction) {
                            ir_less(l->k, ir_i32(l->k, 0), ptx_special(l->k, "dynamic_smem_size")));
     return true;
   case OP_COPY: lower_copy(l, instruction); return true;
+  case OP_HALF: lower_half(l, instruction); return true;
+  case OP_JOIN: lower_join(l, instruction); return true;
   case OP_ANY:
     LLVMReplaceAllUsesWith(instruction, any_in_warp(l, LLVMGetOperand(instruction, 0)));
     return true;

@@ -53,7 +53,7 @@ static bool is_seldom(LLVMValueRef map) {
   return true;
 }
 
-static void add_operation(Work *work, LLVMValueRef op, unsigned consumers, double times) {
+static void add_operation(Kernel *k, Work *work, LLVMValueRef op, unsigned consumers, double times) {
   if (op_is_fill(op)) work->bytes += times * shape_bytes(shape_of(op));
   if (op_of(op) == OP_MAP && !is_seldom(op))
     add_function(work, LLVMGetOperand(op, 0), times * elements_of(op, consumers));
@@ -64,7 +64,7 @@ static void add_operation(Work *work, LLVMValueRef op, unsigned consumers, doubl
   // An instruction takes half a cycle for each column.
   double each = elements_of(op, consumers) + (value_kind(a) == KIND_TILE ? 0 : SHARED_FACTOR_CYCLES);
   work->tensor += times * each * dot_length(op) * ir_bytes(shape_of(a).element) / MMA_STEP_BYTES;
-  work->overruns = work->overruns || (dot_format(op, DOT_A) && dot_length(op) > FP8_LONGEST_SUM);
+  work->overruns = work->overruns || (is_long_for_fp8(k, op) && !can_take_two_runs(op));
   if (op_of(a) == OP_CONVERT) work->held += tile_registers(shape_of(a), consumers);
 }
 
@@ -87,7 +87,7 @@ static Work measure(Kernel *k, unsigned consumers) {
     const CfgLoop *loop = op_of(op) ? cfg_loop_of(cfg, LLVMGetInstructionParent(op)) : NULL;
     bool is_inner = loop && cfg_loop_parent(loop);
     if (op_is_fill(op) && !loop) work.fixed_bytes += ring_bytes(fill_bytes(op), 1);
-    if (loop) add_operation(&work, op, consumers, is_inner ? USUAL_INNER_TRIPS : 1);
+    if (loop) add_operation(k, &work, op, consumers, is_inner ? USUAL_INNER_TRIPS : 1);
     work.may_guess = work.may_guess || (op_of(op) && ir_text_attribute(k, op, LAGGING_ATTRIBUTE));
     work.has_inner_loop = work.has_inner_loop || is_inner;
   }

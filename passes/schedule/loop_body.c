@@ -182,9 +182,11 @@ static LLVMValueRef add_long_product(Builder *b, Expr *product, Side column, LLV
   return total;
 }
 
-// A loop of steps can promote a sum that would be too long for the short accumulator.
-static bool needs_steps(const Builder *b, Expr *product, Side column) {
+// A loop of steps can promote a sum that would be too long for the short accumulator. tawa-promote does that
+// itself for one product from zero.
+static bool needs_steps(const Builder *b, Expr *product, Side column, Expr *start) {
   FactorList pairs = unscaled_factors(b->p->g, product, plane_of(b, column));
+  if (pairs.count == 1 && start == expr_zero(b->p->g, start->type)) return false;
   bool has_fp8 = false;
   LIST_EACH (pair, pairs) {
     if (is_made_in_registers(b, product, pair.a)) return false;
@@ -195,7 +197,7 @@ static bool needs_steps(const Builder *b, Expr *product, Side column) {
 
 static LLVMValueRef add_product(Builder *b, Expr *product, Side column, Expr *start) {
   Kernel *k = b->p->k;
-  if (!short_length(product) || needs_steps(b, product, column))
+  if (!short_length(product) || needs_steps(b, product, column, start))
     return add_long_product(b, product, column, full_tile(b, start, column, NULL));
   Side sum = side_over(b, product->operands[LOOP_VARIABLE], short_length(product)), rows = b->p->extent.rows;
   FactorList pairs = unscaled_factors(b->p->g, product, plane_of(b, column));

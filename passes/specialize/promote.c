@@ -2,7 +2,8 @@
 // Needs:  products that are waited for in the step that starts them.
 // Leaves: unless the kernel has precision(fast), every product of 8-bit floats starts from zero, and a map
 //         adds it to the sum that it had continued. If that sum's rows were scaled first, the same FMA does
-//         it.
+//         it. A sum too wide for two accumulators goes half at a time, and a long product from zero is
+//         the sum of two runs.
 #include "passes/specialize/specialize.h"
 
 #include "passes/tile/budget.h"
@@ -112,18 +113,57 @@ static Scaled unscale(Promoter *p, LLVMValueRef tile, LLVMValueRef point) {
   return phis;
 }
 
+// A slot is released first, so that the producer need not wait for the sum.
+static void after_releases(Kernel *k, LLVMValueRef product) {
+  while (op_of(LLVMGetNextInstruction(product)) == OP_AREF_CONSUMED)
+    product = LLVMGetNextInstruction(product);
+  ir_after(k, product);
+}
+
 static void promote_product(Kernel *k, LLVMValueRef dot, LLVMValueRef add, LLVMValueRef factor) {
   LLVMValueRef so_far = LLVMGetOperand(dot, DOT_SUM);
   ir_before(k, dot);
   LLVMSetOperand(dot, DOT_SUM, splat(k, LLVMTypeOf(dot), 0));
   LLVMValueRef result = op_of(dot) == OP_DOT ? dot : ir_users(k, dot).items[0];
-  // A slot is released first, so that the producer need not wait for the sum.
-  LLVMValueRef last = result;
-  while (op_of(LLVMGetNextInstruction(last)) == OP_AREF_CONSUMED) last = LLVMGetNextInstruction(last);
-  ir_after(k, last);
+  after_releases(k, result);
   LLVMValueRef total = op_build(k, OP_MAP, LLVMTypeOf(dot), VALUES(add, so_far, factor, so_far));
   LLVMReplaceAllUsesWith(result, total);
   LLVMSetOperand(total, 3, result);
+}
+
+// Gives the two products, which continue a half of the sum each.
+static Values halve(Kernel *k, LLVMValueRef dot) {
+  Shape shape = shape_of(dot);
+  shape.columns /= 2;
+  LLVMTypeRef type = tile_type(k, KIND_TILE, shape);
+  Values operands = ir_arguments(k, dot, 0), halves = {0};
+  ir_before(k, dot);
+  for (unsigned i = 0; i < 2; i++)
+    LIST_PUSH(k->arena, halves, op_build(k, OP_HALF, type, VALUES(operands.items[DOT_SUM], ir_i1(k, i))));
+  LIST_EACH (half, halves) {
+    operands.items[DOT_SUM] = half;
+    halves.items[at_half] = op_build(k, OP_DOT, type, operands.items, operands.count);
+    ir_set_number_attribute(k, halves.items[at_half], HALF_ATTRIBUTE, at_half);
+  }
+  after_releases(k, dot);
+  ir_replace(dot, op_build(k, OP_JOIN, LLVMTypeOf(dot), halves.items, halves.count));
+  return halves;
+}
+
+static void add_two_runs(Kernel *k, LLVMValueRef dot, LLVMValueRef add) {
+  Values operands = ir_arguments(k, dot, 0);
+  LLVMValueRef runs[2];
+  ir_before(k, dot);
+  for (unsigned i = 0; i < COUNT_OF(runs); i++) {
+    runs[i] = op_build(k, OP_DOT_START, LLVMTypeOf(dot), operands.items, operands.count);
+    ir_set_number_attribute(k, runs[i], RUN_ATTRIBUTE, i);
+  }
+  op_build(k, OP_DOT_WAIT, ir_void(k), VALUES(ir_i32(k, 0)));
+  for (unsigned i = 0; i < COUNT_OF(runs); i++)
+    runs[i] = op_build(k, OP_DOT_RESULT, LLVMTypeOf(dot), &runs[i], 1);
+  after_releases(k, dot);
+  ir_replace(dot, op_build(k, OP_MAP, LLVMTypeOf(dot),
+                           VALUES(add, runs[0], splat(k, factor_type(k, dot), 1), runs[1])));
 }
 
 static bool is_awaited_alone(Kernel *k, LLVMValueRef dot) {
@@ -133,7 +173,7 @@ static bool is_awaited_alone(Kernel *k, LLVMValueRef dot) {
 }
 
 static bool is_due(Kernel *k, LLVMValueRef dot) {
-  if (dot_length(dot) > FP8_LONGEST_SUM)
+  if (is_long_for_fp8(k, dot) && !can_take_two_runs(dot))
     kernel_error(
         k, dot,
         "the tensor cores would add up %u products of 8-bit floats in their short accumulator; take at "
@@ -158,7 +198,14 @@ bool promote(Kernel *k) {
     LIST_PUSH(k->arena, factors, so_far.factor);
   }
   LLVMValueRef add = adder(k);
-  for (unsigned i = 0; i < dots.count; i++) promote_product(k, dots.items[i], add, factors.items[i]);
+  LIST_EACH (dot, dots) {
+    if (is_long_for_fp8(k, dot)) {
+      add_two_runs(k, dot, add);
+      continue;
+    }
+    Values parts = is_promoted_in_halves(k, dot) ? halve(k, dot) : (Values){&dot, 1, 1};
+    LIST_EACH (part, parts) promote_product(k, part, add, factors.items[at_dot]);
+  }
   ops_remove_dead(k);
   return true;
 }

@@ -5,6 +5,7 @@
 // What ptxas wants for a wgmma beside its sums.
 enum { INSTRUCTION_REGISTERS = 32 };
 enum { LEAST_REGISTERS = 24, DEEPEST_USEFUL_RING = 8 };
+enum { NARROWEST_HALF = 16 };
 enum { WORKING_REGISTERS = 16 }; // of the SCALAR_REGISTERS
 
 unsigned kernel_rows(Kernel *k) {
@@ -114,12 +115,31 @@ static bool is_live_from(Kernel *k, LLVMValueRef value, LLVMValueRef at, Map *se
   return false;
 }
 
+bool is_long_for_fp8(Kernel *k, LLVMValueRef dot) {
+  return dot_format(dot, DOT_A) && dot_length(dot) > FP8_LONGEST_SUM &&
+         !ir_text_attribute(k, dot, RUN_ATTRIBUTE);
+}
+
+bool can_take_two_runs(LLVMValueRef dot) {
+  return op_of(dot) == OP_DOT && op_is_zeros(LLVMGetOperand(dot, DOT_SUM)) &&
+         value_kind(LLVMGetOperand(dot, DOT_A)) == KIND_SHARED && dot_length(dot) <= 2 * FP8_LONGEST_SUM;
+}
+
 bool is_promoted(Kernel *k, LLVMValueRef dot) {
-  return dot_format(dot, DOT_A) && !k->clauses.fast && !op_is_zeros(LLVMGetOperand(dot, DOT_SUM));
+  return dot_format(dot, DOT_A) && !k->clauses.fast &&
+         (!op_is_zeros(LLVMGetOperand(dot, DOT_SUM)) || is_long_for_fp8(k, dot));
+}
+
+bool is_promoted_in_halves(Kernel *k, LLVMValueRef dot) {
+  unsigned consumers = consumer_count(k);
+  return op_of(dot) == OP_DOT && is_promoted(k, dot) && value_kind(LLVMGetOperand(dot, DOT_A)) == KIND_TILE &&
+         shape_of(dot).columns % (2 * NARROWEST_HALF) == 0 &&
+         2 * tile_registers(shape_of(dot), consumers) + SCALAR_REGISTERS > consumer_register_limit(consumers);
 }
 
 static unsigned registers_during(Kernel *k, LLVMValueRef dot, Values tiles, unsigned consumers) {
   unsigned registers = is_promoted(k, dot) ? tile_registers(shape_of(dot), consumers) : 0;
+  if (is_promoted_in_halves(k, dot)) registers /= 2;
   LIST_EACH (tile, tiles)
     if (tile == dot || tile == LLVMGetOperand(dot, DOT_A) ||
         is_live_from(k, tile, LLVMGetNextInstruction(dot), &(Map){0}))

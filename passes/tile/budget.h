@@ -45,8 +45,14 @@ unsigned entry_registers(unsigned consumers);
 unsigned consumer_register_limit(unsigned consumers);
 // What is left for the producer when each consumer has this many.
 unsigned producer_registers(unsigned consumers, unsigned consumer_registers);
+// Whether the product has more terms than the short accumulator is trusted with; and whether tawa-promote
+// could then add up two runs of them.
+bool is_long_for_fp8(Kernel *k, LLVMValueRef dot);
+bool can_take_two_runs(LLVMValueRef dot);
 // Whether tawa-promote is to give the product an accumulator of its own, beside the sum that it continues.
 bool is_promoted(Kernel *k, LLVMValueRef dot);
+// Whether there is room for only half of that, so that the product takes half of its columns at a time.
+bool is_promoted_in_halves(Kernel *k, LLVMValueRef dot);
 // The most that the kernel's tiles take during any product.
 unsigned peak_tile_registers(Kernel *k);
 // What they take in front of an instruction.

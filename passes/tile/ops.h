@@ -30,6 +30,8 @@ typedef enum TileOp {
   OP_UPDATE,
   OP_TRIM,
   OP_INTERLEAVE,
+  OP_HALF,
+  OP_JOIN,
   OP_CONVERT,
   OP_REDUCE,
   OP_SHARE,
@@ -101,6 +103,10 @@ enum { MARGIN_AT_CORNER, MARGIN_PER_ROW, MARGIN_PER_COLUMN, MARGIN_OPERANDS };
 #define REQUIRE_TEXT_ATTRIBUTE "tawa-text"
 // On a product whose first factor is in registers and has only some of the second's terms: where those start.
 #define FIRST_TERM_ATTRIBUTE "tawa-first-term"
+// On a product whose sum has only half of the second factor's columns: which half.
+#define HALF_ATTRIBUTE "tawa-half"
+// On a product of 8-bit floats that takes only a run of its factors' terms: which run of FP8_LONGEST_SUM.
+#define RUN_ATTRIBUTE "tawa-run"
 // On a store whose view has the tile's columns before its rows.
 #define TRANSPOSED_ATTRIBUTE "tawa-transposed"
 // On a gather of rows that start at multiples of 4 bytes, and not of 16.

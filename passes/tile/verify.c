@@ -118,10 +118,14 @@ static const char *check_read(LLVMValueRef call) {
              : "its runs must be powers of two, and the shared tile must have an element for each";
 }
 
-static const char *check_interleave(LLVMValueRef call) {
-  Shape to = shape_of(call), from = shape_of(LLVMGetOperand(call, 0));
+static bool is_twice_as_wide(Shape wide, Shape narrow) {
+  return wide.element == narrow.element && wide.rows == narrow.rows && wide.columns == 2 * narrow.columns;
+}
+
+static const char *check_pairing(LLVMValueRef call) {
+  Shape to = shape_of(call);
   bool agree = LLVMTypeOf(LLVMGetOperand(call, 0)) == LLVMTypeOf(LLVMGetOperand(call, 1)) &&
-               to.element == from.element && to.rows == from.rows && to.columns == 2 * from.columns;
+               is_twice_as_wide(to, shape_of(LLVMGetOperand(call, 0)));
   return agree && (ir_bytes(to.element) == 2 || ir_bytes(to.element) == 4)
              ? NULL
              : "it makes one tile, twice as wide, of two like ones of 16 or 32 bits";
@@ -198,10 +202,16 @@ static const char *check_dot(Kernel *k, LLVMValueRef dot) {
   if (ir_text_attribute(k, dot, FIRST_TERM_ATTRIBUTE) && first % a.columns == 0 &&
       first + a.columns <= b.rows)
     b.rows = a.columns;
+  if (ir_text_attribute(k, dot, HALF_ATTRIBUTE) && ir_number_attribute(k, dot, HALF_ATTRIBUTE) < 2)
+    b.columns /= 2;
   if (a.rows != sum.rows || b.columns != sum.columns || a.columns != b.rows || a.rows == 1)
     return "the shapes of its factors and its sum do not agree";
   if (sum.columns > MMA_MAX_COLUMNS) return "its sum has more than 256 columns";
   bool in_registers = value_kind(LLVMGetOperand(dot, DOT_A)) == KIND_TILE;
+  if (ir_text_attribute(k, dot, RUN_ATTRIBUTE) &&
+      (in_registers || !of_bytes || a.columns <= FP8_LONGEST_SUM ||
+       ir_number_attribute(k, dot, RUN_ATTRIBUTE) > 1))
+    return "only a long product of shared bytes has runs, and it has two";
   return in_registers && ir_constant_operand(dot, DOT_A_TRANSPOSED)
              ? "a factor in registers cannot be transposed"
              : NULL;
@@ -301,7 +311,10 @@ static const char *check_meaning(Kernel *k, LLVMValueRef call, TileOp op) {
                    (type_is_factor(shape_of(call).element) || ir_bytes(shape_of(call).element) == 4)
                ? NULL
                : "it takes and gives a tile with columns, of 16 or 32 bits";
-  case OP_INTERLEAVE: return check_interleave(call);
+  case OP_JOIN:
+  case OP_INTERLEAVE: return check_pairing(call);
+  case OP_HALF:
+    return is_twice_as_wide(shape_of(first), shape_of(call)) ? NULL : "it gives half of a tile's columns";
   case OP_GATHER:
   case OP_MAP: return check_elementwise(k, call, shape_of(call), shape_of(call).element);
   case OP_SCATTER: return check_elementwise(k, call, shape_of(LLVMGetOperand(call, 1)), ir_void(k));

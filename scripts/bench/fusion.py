@@ -33,6 +33,7 @@ SUITES = {
     "head64_causal": Attention(size=64, causal=True).suite(LENGTHS, ["cudnn"]),
     "head256": Attention(size=256).suite(WIDE_LENGTHS, ["cudnn"]),
     "head256_causal": Attention(size=256, causal=True).suite(WIDE_LENGTHS, ["cudnn"]),
+    "head256_fp8": Attention(size=256, fp8=True).suite(WIDE_LENGTHS, ["triton"]),
     "softcap": Attention(causal=True, cap=50).suite(SCORED, ["flex"]),
     "alibi": Attention(causal=True, alibi=True).suite(SCORED, ["flex"]),
     "window": Attention(causal=True, window=1024).suite(SCORED, ["flex"]),
