@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 set(CMAKE_C_COMPILER clang-22 CACHE STRING "C compiler")
 set(CMAKE_CXX_COMPILER clang++-22 CACHE STRING "C++ compiler")
-project(Tawa VERSION 0.1.0 LANGUAGES C CXX)
+project(Tawa VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Turns plain C loops into H100 kernels")
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_CXX_STANDARD 17)
@@ -10,6 +10,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
+include(packaging/compiler_mismatch.cmake)
+tawa_compiler_mismatch(${LLVM_VERSION_MAJOR} ${LLVM_VERSION_MINOR} mismatch)
+if(mismatch)
+  message(FATAL_ERROR ${mismatch})
+endif()
 set(cuda_roots $ENV{CUDA_HOME} /usr/local/cuda ${PROJECT_SOURCE_DIR}/.toolchain/cuda)
 find_program(TAWA_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin REQUIRED)
 find_file(TAWA_LIBDEVICE libdevice.10.bc HINTS ${cuda_roots} PATH_SUFFIXES nvvm/libdevice REQUIRED)
@@ -17,8 +22,8 @@ find_file(TAWA_LIBDEVICE libdevice.10.bc HINTS ${cuda_roots} PATH_SUFFIXES nvvm/
 # Every target of ours links this. The assertions of our C stay on in all build types.
 add_library(tawa_flags INTERFACE)
 target_include_directories(tawa_flags INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_options(tawa_flags INTERFACE -Wall -Wextra -Werror $<$<COMPILE_LANGUAGE:C>:-UNDEBUG>
-                       "$<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:C>>:-O2;-g1>")
+target_compile_options(tawa_flags INTERFACE -Wall -Wextra $<$<BOOL:${PROJECT_IS_TOP_LEVEL}>:-Werror>
+                       $<$<COMPILE_LANGUAGE:C>:-UNDEBUG> "$<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:C>>:-O2;-g1>")
 
 # Parsing its library's headers is most of the time that a C++ file takes, in the compiler and in clang-tidy.
 function(precompile_cxx_headers target)
@@ -53,6 +58,12 @@ target_link_options(tawa PRIVATE LINKER:--no-undefined)
 
 add_subdirectory(clang-frontend)
 add_subdirectory(runtime)
+add_subdirectory(packaging)
 
-enable_testing()
-add_subdirectory(test)
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, which need googletest" ON)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(test)
+endif()

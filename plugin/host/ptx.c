@@ -71,8 +71,10 @@ static void link_libdevice(Kernel *k, LLVMModuleRef device) {
     needed |= is_unresolved(f) && strncmp(value_name(f), "__nv_", strlen("__nv_")) == 0;
   const char *error = needed ? module_link_needed(k->arena, device, options().libdevice) : NULL;
   if (error)
-    kernel_error(k, NULL, "cannot use libdevice at '%s': %s; name it with -mllvm -tawa-libdevice=PATH",
-                 options().libdevice, error);
+    kernel_error(
+        k, NULL,
+        "cannot use libdevice at '%s': %s; set CUDA_HOME, or name it with -mllvm -tawa-libdevice=PATH",
+        options().libdevice, error);
 }
 
 // A real call makes ptxas serialise the wgmma instructions round it.

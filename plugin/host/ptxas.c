@@ -64,8 +64,8 @@ Bytes ptx_assemble(Kernel *k, const char *ptx, Bytes *log) {
     kernel_error(k, NULL, "'%s' failed (%s); -mllvm -tawa-save=DIR keeps the PTX\n%s", ptxas, error,
                  log->data);
   else if (error || !cubin.size)
-    kernel_error(k, NULL, "cannot run '%s': %s; name ptxas with -mllvm -tawa-ptxas=PATH", ptxas,
-                 error ? error : "it wrote nothing");
+    kernel_error(k, NULL, "cannot run '%s': %s; set CUDA_HOME, or name ptxas with -mllvm -tawa-ptxas=PATH",
+                 ptxas, error ? error : "it wrote nothing");
   const char *entry = kernel_name(k);
   for (const char *at = log->data; *at && !k->failed; at += strspn(at, "\r\n")) {
     size_t length = strcspn(at, "\r\n");

@@ -5,10 +5,17 @@
 using namespace llvm;
 using Flag = cl::opt<std::string>;
 
+// An installed plugin may be on another machine than the one that built it.
+static std::string in_cuda_home(const char *file, const char *as_built) {
+  const char *home = getenv("CUDA_HOME");
+  return home && *home ? std::string(home) + file : as_built;
+}
+
 static Flag passes("tawa-passes", cl::desc("Passes to run on each device module, in place of the default"));
 static Flag save("tawa-save", cl::desc("Folder for the IR after each pass, the plan and the PTX"));
-static Flag ptxas("tawa-ptxas", cl::desc("Path of ptxas"), cl::init(TAWA_PTXAS));
-static Flag libdevice("tawa-libdevice", cl::desc("Path of libdevice.10.bc"), cl::init(TAWA_LIBDEVICE));
+static Flag ptxas("tawa-ptxas", cl::desc("Path of ptxas"), cl::init(in_cuda_home("/bin/ptxas", TAWA_PTXAS)));
+static Flag libdevice("tawa-libdevice", cl::desc("Path of libdevice.10.bc"),
+                      cl::init(in_cuda_home("/nvvm/libdevice/libdevice.10.bc", TAWA_LIBDEVICE)));
 static Flag tile("tawa-tile", cl::desc("Default for tile(m, n, k)"));
 static Flag depth("tawa-depth", cl::desc("Default for depth(n)"));
 static Flag mma_depth("tawa-mma-depth", cl::desc("Default for mma_depth(n)"));
