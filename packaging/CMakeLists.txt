@@ -2,6 +2,8 @@
 include(CMakePackageConfigHelpers)
 include(target.cmake)
 
+configure_file(../runtime/sim/cuda/cuda_runtime_api.h ${PROJECT_BINARY_DIR}/include/tawa_sim/cuda_runtime_api.h
+               COPYONLY)
 configure_file(tawa-cc.in ${PROJECT_BINARY_DIR}/bin/tawa-cc @ONLY)
 configure_file(tawa.pc.in tawa.pc @ONLY)
 configure_file(TawaConfig.cmake.in TawaConfig.cmake @ONLY)
@@ -14,7 +16,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 install(TARGETS tawa tawa_frontend LIBRARY DESTINATION lib)
-install(TARGETS tawa_kernels EXPORT TawaTargets)
+install(TARGETS tawa_kernels tawa_simulated_cuda EXPORT TawaTargets)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/tawa-cc DESTINATION bin)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tawa.pc DESTINATION lib/pkgconfig)

@@ -14,14 +14,23 @@ add_custom_command(OUTPUT ${stamp} COMMAND ${CMAKE_COMMAND} -E touch ${stamp} DE
 add_custom_target(tawa_stamp DEPENDS ${stamp})
 add_dependencies(tawa_kernels tawa_stamp)
 
-# -fplugin is there for ccache, which hashes the libraries that it names, but not that of -fpass-plugin.
+# Two flags are for ccache. It hashes the libraries of -fplugin, but not that of -fpass-plugin; and without -dD,
+# the preprocessed text that it hashes lacks the value of a macro in a clause.
 function(add_plugin_flags interface folder)
   list(TRANSFORM ARGN PREPEND -Xclang=-fdepfile-entry= OUTPUT_VARIABLE flags)
   foreach(flag -fpass-plugin=${folder}/libtawa.so -fplugin=${folder}/libtawa.so
-               -fplugin=${folder}/libtawa_frontend.so ${flags})
+               -fplugin=${folder}/libtawa_frontend.so -Xclang=-dD ${flags})
     target_compile_options(tawa_kernels INTERFACE "$<${interface}:$<$<COMPILE_LANGUAGE:C>:${flag}>>")
   endforeach()
 endfunction()
 add_plugin_flags(BUILD_INTERFACE $<TARGET_FILE_DIR:tawa> ${stamp})
 add_plugin_flags(INSTALL_INTERFACE $<INSTALL_PREFIX>/lib $<INSTALL_PREFIX>/lib/libtawa.so
                  $<INSTALL_PREFIX>/lib/libtawa_frontend.so)
+
+# Tawa::SimulatedCuda takes the place of CUDA::cudart, for a program that captures graphs in the simulator.
+add_library(tawa_simulated_cuda INTERFACE)
+add_library(Tawa::SimulatedCuda ALIAS tawa_simulated_cuda)
+set_target_properties(tawa_simulated_cuda PROPERTIES EXPORT_NAME SimulatedCuda)
+target_include_directories(tawa_simulated_cuda INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/tawa_sim>
+                           $<INSTALL_INTERFACE:include/tawa_sim>)
+target_link_libraries(tawa_simulated_cuda INTERFACE tawa_rt)

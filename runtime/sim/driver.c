@@ -1,6 +1,8 @@
-// The table of driver functions: one H100, one context, and streams on which everything happens at once.
+// The table of driver functions: one H100, one context, and streams on which all but a capture happens at
+// once.
 #include "runtime/sim/sim.h"
 
+#include "runtime/sim/graph.h"
 #include "runtime/sim/ptx/module.h"
 #include "runtime/sim/resources.h"
 #include "runtime/sim/tensor_map.h"
@@ -229,13 +231,13 @@ static DriverResult release_memory(DeviceAddress address) {
 }
 
 static DriverResult allocate_on_stream(DeviceAddress *address, size_t bytes, DriverStream *stream) {
-  (void)stream;
-  return allocate(address, bytes);
+  DriverResult result = capture_forbids(stream, "allocate");
+  return result ? result : allocate(address, bytes);
 }
 
 static DriverResult release_on_stream(DeviceAddress address, DriverStream *stream) {
-  (void)stream;
-  return release_memory(address);
+  DriverResult result = capture_forbids(stream, "free memory");
+  return result ? result : release_memory(address);
 }
 
 static void poison(DeviceAddress address, size_t bytes) {
@@ -254,9 +256,8 @@ static void *bytes_at(DeviceAddress address, size_t bytes) {
 }
 
 static DriverResult copy(DeviceAddress to, DeviceAddress from, size_t bytes, DriverStream *stream) {
-  (void)stream;
-  if (!contexts_pushed) return no_context();
-  if (!bytes) return DRIVER_SUCCESS;
+  DriverResult result = contexts_pushed ? capture_forbids(stream, "copy") : no_context();
+  if (result || !bytes) return result;
   pthread_mutex_lock(&lock);
   void *target = bytes_at(to, bytes), *source = bytes_at(from, bytes);
   if (!target || !source) return unlock(DRIVER_INVALID_VALUE);
@@ -272,7 +273,7 @@ static DriverResult launch_kernel(const LaunchConfig *config, DriverFunction *fu
   Launch launch;
   pthread_mutex_lock(&lock);
   DriverResult result = prepare_launch(&launch, function, config);
-  if (result) return unlock(result);
+  if (result || capture_launch(config, function, program, parameters, &result)) return unlock(result);
   Arena *arena = arena_create();
   launch.parameters = ARENA_NEW(arena, uint8_t, program->parameter_bytes);
   for (unsigned i = 0; i < program->parameters.count; i++)
@@ -284,13 +285,12 @@ static DriverResult launch_kernel(const LaunchConfig *config, DriverFunction *fu
 }
 
 static DriverResult stream_synchronize(DriverStream *stream) {
-  (void)stream;
-  return contexts_pushed ? DRIVER_SUCCESS : no_context();
+  return contexts_pushed ? capture_forbids(stream, "wait") : no_context();
 }
 
 static DriverResult stream_id(DriverStream *stream, uint64_t *id) {
   *id = (uintptr_t)stream;
-  return DRIVER_SUCCESS;
+  return capture_forbids(stream, "give its id");
 }
 
 struct DriverEvent {
@@ -311,7 +311,8 @@ static DriverResult event_destroy(DriverEvent *event) {
 }
 
 static DriverResult event_record(DriverEvent *event, DriverStream *stream) {
-  (void)stream;
+  DriverResult result = capture_forbids(stream, "record an event");
+  if (result) return result;
   pthread_mutex_lock(&lock);
   *event = (DriverEvent){primary.time, true};
   return unlock(DRIVER_SUCCESS);
@@ -329,16 +330,6 @@ static DriverResult event_elapsed(float *milliseconds, DriverEvent *start, Drive
   *milliseconds = (float)((double)(int64_t)(end->time - start->time) / 1e6);
   return DRIVER_SUCCESS;
 }
-
-// Nothing is ever captured, so there are no graphs either.
-// NOLINTBEGIN(readability-non-const-parameter): the table gives the types
-static DriverResult stream_capture(DriverStream *stream, CaptureStatus *status, uint64_t *id,
-                                   DriverGraph **graph, const void **dependencies, size_t *dependency_count) {
-  (void)stream, (void)id, (void)graph, (void)dependencies, (void)dependency_count;
-  *status = CAPTURE_NONE;
-  return DRIVER_SUCCESS;
-}
-// NOLINTEND(readability-non-const-parameter)
 
 static DriverResult exchange_capture_mode(CaptureMode *mode) {
   static _Thread_local CaptureMode current;
@@ -383,6 +374,8 @@ const Driver *sim_driver(void) {
       .event_elapsed = event_elapsed,
       .stream_capture = stream_capture,
       .exchange_capture_mode = exchange_capture_mode,
+      .user_object_create = user_object_create,
+      .graph_retain = graph_retain,
       .error_text = sim_error_text,
   };
   return &driver;
