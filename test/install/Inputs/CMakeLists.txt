@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(Scale C)
+find_package(Tawa 0.1 REQUIRED)
+add_executable(scale scale.c)
+target_link_libraries(scale PRIVATE Tawa::Tawa)
