@@ -125,6 +125,8 @@ static bool lower(Lowering *l, LLVMValueRef instruction) {
                            ir_less(l->k, ir_i32(l->k, 0), ptx_special(l->k, "dynamic_smem_size")));
     return true;
   case OP_COPY: lower_copy(l, instruction); return true;
+  case OP_HALF: lower_half(l, instruction); return true;
+  case OP_JOIN: lower_join(l, instruction); return true;
   case OP_ANY:
     LLVMReplaceAllUsesWith(instruction, any_in_warp(l, LLVMGetOperand(instruction, 0)));
     return true;
@@ -142,6 +144,8 @@ static bool lower(Lowering *l, LLVMValueRef instruction) {
     l->lane = ptx_lane(l->k);
     (op_of(instruction) == OP_STORE ? lower_store : lower_store_panel)(l, instruction);
     return true;
+  case OP_PARK: lower_park(l, instruction); return true;
+  case OP_COLLECT: lower_collect(l, instruction); return true;
   case OP_SHARED_AT: return true;
   default:
     if (value_kind(instruction) != KIND_TILE) return false;
