@@ -9,15 +9,16 @@
 #include <stdio.h>
 #include <tawa.h>
 
-// It appends a digit, so the total shows which launches ran and in what order.
+// It appends a digit, by way of its workspace, so the total shows which launches ran and in what order.
 static TawaObject object = {
     .version = TAWA_OBJECT_VERSION,
-    .plan = "(plan 1 (kernel \"append\" \"\") (parameter \"total\" ptr) (parameter \"digit\" i32)"
-            " (write a0 i32) (launch \"append\" (blocks 1) (threads 1)))",
+    .plan = "(plan 2 (kernel \"append\" \"\") (parameter \"total\" ptr) (parameter \"digit\" i32)"
+            " (write a0 i32) (launch \"append\" (blocks 1) (threads 1) (workspace 4)))",
     .ptx = ".version 8.0\n.target sm_90a\n.address_size 64\n"
-           ".visible .entry append(.param .u64 total, .param .u32 digit) {\n"
-           "  .reg .b32 %r<3>;\n  .reg .b64 %rd<2>;\n"
+           ".visible .entry append(.param .u64 total, .param .u32 digit, .param .u64 workspace) {\n"
+           "  .reg .b32 %r<3>;\n  .reg .b64 %rd<3>;\n"
            "  ld.param.b64 %rd1, [total];\n  ld.param.b32 %r1, [digit];\n  ld.global.b32 %r2, [%rd1];\n"
+           "  ld.param.b64 %rd2, [workspace];\n  st.global.b32 [%rd2], %r1;\n  ld.global.b32 %r1, [%rd2];\n"
            "  mad.lo.s32 %r2, %r2, 10, %r1;\n  st.global.b32 [%rd1], %r2;\n  ret;\n}\n",
 };
 
@@ -64,7 +65,7 @@ int main(void) {
   failed(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal)); // CHECK-NEXT: captured already
   tawa_set_stream(stream);
   tawa_synchronize();                           // CHECK-NEXT: being captured cannot wait
-  append(stream, total, 3);                     // CHECK-NEXT: broken by an attempt to wait
+  append(stream, total, 3);                     // CHECK-NEXT: an earlier error has ended the stream's capture
   failed(cudaStreamEndCapture(stream, &graph)); // CHECK-NEXT: broken by an attempt to wait
   failed(cudaGraphDestroy(graph));              // CHECK-NEXT: the graph is null
 
