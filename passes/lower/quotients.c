@@ -30,8 +30,7 @@ static void classify(Kernel *k, Finder *f, LLVMValueRef instruction) {
     is_dear = is_dear || map_get(&f->dear, operand);
   }
   LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(instruction));
-  if ((kind != LLVMIntegerTypeKind && kind != LLVMPointerTypeKind) || !plan_can_evaluate(k, instruction))
-    return;
+  if (kind != LLVMIntegerTypeKind && kind != LLVMPointerTypeKind) return;
   map_put(k->arena, &f->fixed, instruction, instruction);
   if (is_dear) map_put(k->arena, &f->dear, instruction, instruction);
 }
@@ -46,7 +45,7 @@ static bool is_used_by_threads(Kernel *k, const Finder *f, LLVMValueRef value) {
 
 Values find_quotients(Kernel *k) {
   Finder f = {0};
-  Values all = ir_instructions(k), found = {0};
+  Values all = plan_evaluable(k), found = {0};
   LIST_EACH (instruction, all) classify(k, &f, instruction);
   LIST_EACH (instruction, all)
     if (map_get(&f.dear, instruction) && is_used_by_threads(k, &f, instruction))

@@ -48,6 +48,14 @@ static PlanValue *translate(Translation *t, LLVMValueRef value, unsigned depth) 
 
 bool plan_can_evaluate(Kernel *k, LLVMValueRef value) { return translate(&(Translation){.k = k}, value, 0); }
 
+Values plan_evaluable(Kernel *k) {
+  Translation t = {.k = k};
+  Values all = ir_instructions(k), found = {0};
+  LIST_EACH (instruction, all)
+    if (translate(&t, instruction, 0)) LIST_PUSH(k->arena, found, instruction);
+  return found;
+}
+
 typedef struct LaunchWriter {
   Writer writer;
   Translation translation;

@@ -2,7 +2,7 @@
 #ifndef TAWA_PLAN_LAUNCH_H
 #define TAWA_PLAN_LAUNCH_H
 
-#include "passes/kernel.h"
+#include "passes/support/inspect.h"
 
 LLVM_C_EXTERN_C_BEGIN
 
@@ -51,6 +51,8 @@ bool takes_workspace(LLVMValueRef function);
 
 // Whether the runtime can compute this value from the arguments alone.
 bool plan_can_evaluate(Kernel *k, LLVMValueRef value);
+// All such instructions of the kernel, definitions before uses.
+Values plan_evaluable(Kernel *k);
 // Adds values to those that the launch passes, as far as it has room. Gives the place of each among them, or
 // UINT_MAX; those that the plan computes alike share one.
 unsigned *plan_pass(Kernel *k, Launch *launch, const LLVMValueRef *values, unsigned count);
