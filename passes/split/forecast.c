@@ -3,7 +3,6 @@
 #include "intrinsics/target.h"
 #include "passes/schedule/renaming.h"
 #include "passes/split/pieces.h"
-#include "passes/split/stream.h"
 
 #include <math.h>
 
@@ -12,7 +11,7 @@
 static const double multiplying = 0.112, loading = 5.9, finishing = 49.9, waiting = 139;
 // The whole GPU takes these for a byte from L2, from memory, and of a piece's results.
 static const double from_l2 = 0.0218, from_memory = 0.29, merging = 0.404;
-static const double cluster_start = 594e3, merge_start = 1459e3, stream_start = 6000e3;
+static const double cluster_start = 594e3, merge_start = 1459e3;
 // The share of the shorter bound that the longer one does not hide.
 static const double unhidden = 0.285;
 // A guess, and not fitted: how many times as long it takes to finish an output whose threads wait for a load.
@@ -67,14 +66,6 @@ static Expr *only_if(Graph *g, Expr *condition, Expr *time) {
   return expr_select(g, condition, time, index_constant(g, 0));
 }
 
-// Of each multiprocessor.
-static Expr *streamed_steps(Graph *g, Expr *tiles, Expr *steps) {
-  Expr *left = index_rem(g, tiles, index_constant(g, MULTIPROCESSORS));
-  Expr *least = index_constant(g, MULTIPROCESSORS / (MOST_HELPERS_A_TILE + 1));
-  Expr *as_if = index_add(g, index_sub(g, tiles, left), index_max(g, left, least));
-  return index_offset(g, parts(g, index_mul(g, as_if, steps), MULTIPROCESSORS), PARKING_STEPS);
-}
-
 Expr *forecast_time(Graph *g, Forecast f) {
   const Tiling *tiling = f.splitting->tiling;
   TermBytes bytes;
@@ -82,14 +73,12 @@ Expr *forecast_time(Graph *g, Forecast f) {
   Cut rows = cut(g, tiling->plane.row, tiling->rows), columns = cut(g, tiling->plane.column, tiling->columns);
   Expr *planes = count_planes(g, f.splitting), *terms = counted(g, longest_range(g, f.splitting));
   Expr *all_terms = index_mul(g, planes, terms), *shares = index_mul(g, planes, f.pieces);
-  Expr *tiles = index_mul(g, shares, index_mul(g, rows.tiles, columns.tiles));
-  Expr *rounds = parts(g, tiles, MULTIPROCESSORS);
+  Expr *rounds = parts(g, index_mul(g, shares, index_mul(g, rows.tiles, columns.tiles)), MULTIPROCESSORS);
   Expr *steps = parts(g, terms, tiling->sum_length);
   if (f.pieces != index_constant(g, 1))
     steps = short_quotient(g, index_add(g, steps, index_offset(g, f.pieces, -1)), f.pieces);
 
-  Expr *all_steps = f.streams ? streamed_steps(g, tiles, steps) : index_mul(g, rounds, steps);
-  Expr *busy = index_mul(g, index_scale(g, all_steps, tiling->sum_length),
+  Expr *busy = index_mul(g, index_mul(g, rounds, index_scale(g, steps, tiling->sum_length)),
                          time_of_term(g, tiling, bytes, rows, columns));
   Expr *distinct = index_mul(g, all_terms, term_bytes(g, bytes, rows.length, columns.length));
   Expr *loaded = index_mul(g, all_terms,
@@ -104,7 +93,6 @@ Expr *forecast_time(Graph *g, Forecast f) {
   Expr *time = index_add(g, overlapped(g, busy, times(g, distinct, from_memory)), times(g, loaded, from_l2));
   time = index_add(g, time,
                    index_scale(g, outputs, llround(finishing * (f.loads_by_threads ? thread_loads : 1))));
-  if (f.streams) time = index_offset(g, time, llround(stream_start));
   if (f.multicasts)
     time = index_add(g, time, only_if(g, pairs_up, index_constant(g, llround(cluster_start))));
   return index_add(g, time,

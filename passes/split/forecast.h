@@ -10,7 +10,6 @@ typedef struct Forecast {
   Expr *pieces;
   bool multicasts;
   bool loads_by_threads; // a matrix of the epilogue
-  bool streams;
 } Forecast;
 
 // In picoseconds, less what all launches take alike. It wraps only for a call that would take hours.

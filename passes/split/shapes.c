@@ -5,18 +5,16 @@
 #include "passes/schedule/seeding.h"
 #include "passes/split/forecast.h"
 #include "passes/split/pieces.h"
-#include "passes/split/stream.h"
 
 typedef struct TileShape {
-  unsigned rows, columns; // or zero, for the usual tile
+  unsigned rows, columns;
   // The output's few rows are the tile's columns, so that the ring holds little but the other factor.
   bool is_transposed;
-  bool multicasts, splits, streams;
+  bool multicasts, splits;
 } TileShape;
 
 // Each costs every product its compile time. These were chosen from 27 that were timed.
 static const TileShape shapes[] = {
-    {.multicasts = true, .streams = true},
     {.rows = 128, .columns = 192, .multicasts = true},
     {.rows = 128, .columns = 160},
     {.rows = 128, .columns = 128},
@@ -35,7 +33,6 @@ typedef struct Option {
   SmallVariant offer;
   const Tiling *tiling;
   Expr *time;
-  bool streams;
 } Option;
 
 static bool leaves_tile_open(const Clauses *asked) {
@@ -56,7 +53,6 @@ static bool is_plain(Kernel *k, Graph *g, const Step *step) {
 static Tiling *in_shape(Kernel *k, Graph *g, const Tiling *usual, TileShape shape) {
   Tiling *tiling = ARENA_NEW(k->arena, Tiling, 1);
   *tiling = *usual;
-  if (!shape.rows) return tiling;
   if (shape.is_transposed) tiling->plane = (Plane){usual->plane.column, usual->plane.row};
   tiling->is_transposed = tiling->reads_once = shape.is_transposed;
   tiling->rows = fit_side(g, tiling->plane.row, shape.rows, MMA_ROWS);
@@ -75,22 +71,16 @@ static Expr *add_steps(SmallVariant *offer, const Step *step, TileShape shape, b
   Splitting splitting = find_splitting(g, step, step->tiling);
   splitting.may_have_one_piece = true;
   Expr *one = index_constant(g, 1), *most = shape.splits ? count_pieces(g, &splitting) : one;
-  Expr *whole =
-      forecast_time(g, (Forecast){&splitting, one, shape.multicasts, loads_by_threads, shape.streams});
-  Expr *split = forecast_time(g, (Forecast){&splitting, most, .multicasts = shape.multicasts});
+  Expr *whole = forecast_time(g, (Forecast){&splitting, one, shape.multicasts, loads_by_threads});
+  Expr *split = forecast_time(g, (Forecast){&splitting, most, shape.multicasts, false});
   Expr *pieces = expr_select(g, is_less(g, split, whole), most, one);
   bool splits = pieces != one && !add_split_steps(k, &offer->variant, &splitting, index_max(g, pieces, one));
   offer->summary =
       arena_printf(k->arena, "has %stiles of %u x %u%s; it is taken where the cost model finds that quickest",
                    shape.is_transposed ? "transposed " : "", step->tiling->rows, step->tiling->columns,
-                   splits          ? ", and may split the range into pieces, which a second launch merges"
-                   : shape.streams ? ", and " STREAMED_TEXT
-                                   : "");
+                   splits ? ", and may split the range into pieces, which a second launch merges" : "");
   if (splits) return expr_select(g, index_less(g, one, pieces), split, whole);
-  if (shape.streams)
-    add_streamed_step(&offer->variant, *step);
-  else
-    LIST_PUSH(k->arena, offer->variant.steps, *step);
+  LIST_PUSH(k->arena, offer->variant.steps, *step);
   return whole;
 }
 
@@ -102,8 +92,7 @@ static Expr *may_suit(Graph *g, const Tiling *tiling) {
 static bool repeats(const Option *earlier, const Option *option) {
   const Tiling *a = earlier->tiling, *b = option->tiling;
   return a->rows == b->rows && a->columns == b->columns && a->is_transposed == b->is_transposed &&
-         earlier->offer.variant.scratch.count >= option->offer.variant.scratch.count &&
-         earlier->streams == option->streams;
+         earlier->offer.variant.steps.count >= option->offer.variant.steps.count;
 }
 
 typedef LIST(Option) Options;
@@ -118,18 +107,14 @@ static Options list_options(const Variant *whole, const Tiling *staged) {
   Options options = {0};
   Expr *time = forecast_time(g, (Forecast){&first, index_constant(g, 1), .multicasts = true});
   time = index_sub(g, time, index_div(g, time, index_constant(g, DOUBT)));
-  LIST_PUSH(k->arena, options, (Option){{.variant = *whole}, usual, .time = time});
+  LIST_PUSH(k->arena, options, (Option){{.variant = *whole}, usual, time});
   for (const TileShape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
     // Pieces have no epilogue, and a transposed tile is no window of the matrix.
     bool may_stage = staged->staged.count && !shape->splits && !shape->is_transposed;
     step.tiling = may_stage ? in_shape(k, g, staged, *shape) : NULL;
     if (!step.tiling) step.tiling = in_shape(k, g, usual, *shape);
     if (!step.tiling || expr_is_zero(may_suit(g, step.tiling))) continue;
-    if (shape->streams &&
-        (k->clauses.stream == SWITCH_OFF || k->clauses.transient || !can_stream(k, g, &step)))
-      continue;
-    Option option = {
-        .offer.variant = variant_without_steps(whole), .tiling = step.tiling, .streams = shape->streams};
+    Option option = {.offer.variant = variant_without_steps(whole), .tiling = step.tiling};
     option.time =
         expr_select(g, may_suit(g, step.tiling),
                     add_steps(&option.offer, &step, *shape, staged->staged.count > step.tiling->staged.count),

@@ -252,7 +252,7 @@ static unsigned count_tiled(const Variant *variant) {
 
 static Expr *streamed_form(SmallVariant *offer, const Step *step) {
   add_streamed_step(&offer->variant, *step);
-  offer->summary = STREAMED_TEXT ", by stream(1)";
+  offer->summary = "shares the steps of its last round among all multiprocessors, by stream(1)";
   return expr_bool(offer->variant.graph, true);
 }
 

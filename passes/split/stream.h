@@ -11,8 +11,6 @@ enum {
   PARKING_STEPS = 3,       // what it costs a helper to park a sum
 };
 
-#define STREAMED_TEXT "shares the steps of its last round among all multiprocessors"
-
 // Whether all that the step's tiles sum is products in one loop, whose range is known at launch.
 bool can_stream(const Kernel *k, Graph *g, const Step *step);
 // Appends the step, and gives the variant the memory in which its sums are parked.
