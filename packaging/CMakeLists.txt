@@ -2,8 +2,9 @@
 include(CMakePackageConfigHelpers)
 include(target.cmake)
 
-configure_file(../runtime/sim/cuda/cuda_runtime_api.h ${PROJECT_BINARY_DIR}/include/tawa_sim/cuda_runtime_api.h
-               COPYONLY)
+foreach(header cuda.h cuda_runtime_api.h)
+  configure_file(../runtime/sim/cuda/${header} ${PROJECT_BINARY_DIR}/include/tawa_sim/${header} COPYONLY)
+endforeach()
 configure_file(tawa-cc.in ${PROJECT_BINARY_DIR}/bin/tawa-cc @ONLY)
 configure_file(tawa.pc.in tawa.pc @ONLY)
 configure_file(TawaConfig.cmake.in TawaConfig.cmake @ONLY)

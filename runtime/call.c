@@ -31,7 +31,11 @@ typedef struct Placement {
   bool any_on_host;
   int gpu;
   unsigned gpu_parameter; // one that points into that GPU
+  DriverContext *owner; // of some of it, if any is a context's
+  bool has_several_owners;
 } Placement;
+
+typedef bool Visit(const Call *call, unsigned parameter, uint64_t address, Placement *placement);
 
 static bool place(const Call *call, unsigned parameter, uint64_t address, Placement *placement) {
   Residence residence;
@@ -44,21 +48,36 @@ static bool place(const Call *call, unsigned parameter, uint64_t address, Placem
                 call_parameter_name(call, parameter), residence.gpu);
   placement->gpu = residence.gpu;
   placement->gpu_parameter = parameter;
+  if (!placement->owner) placement->owner = residence.owner;
+  placement->has_several_owners |= residence.owner && residence.owner != placement->owner;
   return true;
 }
 
+static bool check_reach(const Call *call, unsigned parameter, uint64_t address, Placement *placement) {
+  (void)placement;
+  Residence residence;
+  if (!device_locate(call->device, address, &residence, call->failure)) return false;
+  return !residence.owner || device_reaches(call->device, address) ||
+         fail(call->failure, "'%s' was allocated in another context, and the one in use cannot reach it",
+              call_parameter_name(call, parameter));
+}
+
 // A pointer may lie outside its array, so a footprint's first byte is the better witness where it is known.
-static bool find_placement(const Call *call, const Box *boxes, Placement *placement) {
+static bool visit_arrays(const Call *call, const Box *boxes, Visit *visit, Placement *placement) {
   bool placed[PLAN_MAX_PARAMETERS] = {0};
-  *placement = (Placement){.gpu = ANY_GPU};
   for (unsigned i = 0; i < call->plan->accesses.count; i++) {
     const PlanAccess *access = &call->plan->accesses.items[i];
     if (placed[access->parameter] || !(access->varies || boxes[i].run_bytes)) continue;
     uint64_t address = access->varies ? call->arguments[access->parameter] : boxes[i].hull.begin;
-    if (address && !place(call, access->parameter, address, placement)) return false;
+    if (address && !visit(call, access->parameter, address, placement)) return false;
     placed[access->parameter] = true;
   }
   return true;
+}
+
+static bool find_placement(const Call *call, const Box *boxes, Placement *placement) {
+  *placement = (Placement){.gpu = ANY_GPU};
+  return visit_arrays(call, boxes, place, placement);
 }
 
 bool call_is_off(const Call *call, const Device *device, const char *memory) {
@@ -94,17 +113,15 @@ static bool run_loops(const Call *call, Box *boxes) {
   return true;
 }
 
-static bool run_in_context(Call *call, DriverContext *context, const Placement *placement) {
-  // A destroyed context's address may be used again, but its id is not.
-  uint64_t id;
-  if (!call_succeeded(call, call->device->driver->context_id(context, &id), "identify the context"))
-    return false;
-  call->module = module_for_context(call, id);
+static bool run_in_context(Call *call, const ContextScope *scope, const Box *boxes, const Placement *placement) {
+  call->module = module_for_context(call, scope->id);
   if (!call->module) return false;
   if (call->takes_pointers_as_given && !call->device->check) return launch_kernel(call, call->values);
   if (placement->gpu != ANY_GPU && placement->gpu != call->module->gpu)
     return fail(call->failure, "'%s' is on GPU %d, but the thread's context is on GPU %d",
                 call_parameter_name(call, placement->gpu_parameter), placement->gpu, call->module->gpu);
+  bool is_foreign = placement->has_several_owners || (placement->owner && placement->owner != scope->context);
+  if (is_foreign && !visit_arrays(call, boxes, check_reach, NULL)) return false;
   if (placement->any_on_host || call->device->check) return run_staged(call);
   return launch_kernel(call, call->values);
 }
@@ -119,7 +136,7 @@ static bool run_on_device(Call *call, Box *boxes) {
       !find_placement(call, boxes, &placement) ||
       !device_enter(call->device, placement.gpu, &scope, call->failure))
     return false;
-  bool ran = run_in_context(call, scope.context, &placement);
+  bool ran = run_in_context(call, &scope, boxes, &placement);
   return device_leave(call->device, &scope, call->failure) && ran;
 }
 

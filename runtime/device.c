@@ -122,31 +122,57 @@ bool device_locate(const Device *device, uint64_t address, Residence *residence,
   *residence = (Residence){.gpu = ANY_GPU};
   if (!device->driver) return true;
   int type = MEMORY_UNKNOWN, managed = 0, gpu = 0;
-  PointerAttribute attributes[] = {POINTER_MEMORY_TYPE, POINTER_IS_MANAGED, POINTER_DEVICE_ORDINAL};
-  void *values[] = {&type, &managed, &gpu};
-  DriverResult result = device->driver->pointer_attributes(3, attributes, values, address);
+  DriverContext *owner = NULL;
+  PointerAttribute attributes[] = {POINTER_MEMORY_TYPE, POINTER_IS_MANAGED, POINTER_DEVICE_ORDINAL, POINTER_CONTEXT};
+  void *values[] = {&type, &managed, &gpu, &owner};
+  DriverResult result = device->driver->pointer_attributes(sizeof values / sizeof *values, attributes, values, address);
   // No context knows the address, or the CPU's driver was never initialised: either way it is the host's.
   if (result == DRIVER_INVALID_CONTEXT || (result != DRIVER_SUCCESS && device->kind == DEVICE_CPU))
     return true;
   residence->on_device = managed || type == MEMORY_DEVICE;
-  if (!managed && type == MEMORY_DEVICE) residence->gpu = gpu;
+  if (!managed && type == MEMORY_DEVICE) residence->gpu = gpu, residence->owner = owner;
   return succeeded(failure, device->driver, result, "tell host from device memory");
+}
+
+bool device_reaches(const Device *device, uint64_t address) {
+  uint64_t seen = 0;
+  DriverResult result = device->driver->pointer_attributes(1, &(PointerAttribute){POINTER_IN_CONTEXT}, &(void *){&seen}, address);
+  return result == DRIVER_SUCCESS && seen == address;
+}
+
+static DriverContext *retained_primary(const Device *device, int gpu) {
+  return __atomic_load_n(&device->primary[gpu], __ATOMIC_ACQUIRE);
+}
+
+static bool retain_primary(Device *device, int gpu, DriverContext **context, Failure *failure) {
+  if (!succeeded(failure, device->driver, device->driver->context_retain_primary(context, gpu), "create a context"))
+    return false;
+  __atomic_store_n(&device->primary[gpu], *context, __ATOMIC_RELEASE);
+  return true;
+}
+
+// After cudaDeviceReset, a primary context is of no use until it is retained again.
+static bool identify(Device *device, int gpu, ContextScope *scope, Failure *failure) {
+  const Driver *driver = device->driver;
+  DriverResult result = driver->context_id(scope->context, &scope->id);
+  if (result == DRIVER_CONTEXT_IS_DESTROYED && gpu != ANY_GPU) {
+    if (!retain_primary(device, gpu, &scope->context, failure)) return false;
+    result = driver->context_id(scope->context, &scope->id);
+  }
+  return succeeded(failure, driver, result, "identify the context");
 }
 
 bool device_enter(Device *device, int gpu, ContextScope *scope, Failure *failure) {
   const Driver *driver = device->driver;
   *scope = (ContextScope){0};
   if (!succeeded(failure, driver, driver->context_current(&scope->context), "get the context")) return false;
-  if (scope->context) return true;
+  if (scope->context) return identify(device, ANY_GPU, scope, failure);
   if (gpu == ANY_GPU) gpu = device->default_gpu;
   if (gpu >= MAX_GPUS) return fail(failure, "GPU %d is past the %d that are supported", gpu, MAX_GPUS);
-  scope->context = __atomic_load_n(&device->primary[gpu], __ATOMIC_ACQUIRE);
-  if (!scope->context) {
-    if (!succeeded(failure, driver, driver->context_retain_primary(&scope->context, gpu), "create a context"))
-      return false;
-    __atomic_store_n(&device->primary[gpu], scope->context, __ATOMIC_RELEASE);
-  }
-  scope->pushed = succeeded(failure, driver, driver->context_push(scope->context), "enter the context");
+  scope->context = retained_primary(device, gpu);
+  if (!scope->context && !retain_primary(device, gpu, &scope->context, failure)) return false;
+  scope->pushed = identify(device, gpu, scope, failure) &&
+                  succeeded(failure, driver, driver->context_push(scope->context), "enter the context");
   return scope->pushed;
 }
 
@@ -154,4 +180,18 @@ bool device_leave(const Device *device, const ContextScope *scope, Failure *fail
   DriverContext *popped;
   return !scope->pushed ||
          succeeded(failure, device->driver, device->driver->context_pop(&popped), "leave the context");
+}
+
+bool device_wait_elsewhere(Device *device, const ContextScope *scope, Failure *failure) {
+  const Driver *driver = device->driver;
+  for (int gpu = 0; scope->pushed && gpu < MAX_GPUS; gpu++) {
+    ContextScope other = {.context = retained_primary(device, gpu), .pushed = true};
+    if (!other.context || other.context == scope->context) continue;
+    if (!identify(device, gpu, &other, failure) ||
+        !succeeded(failure, driver, driver->context_push(other.context), "enter the context"))
+      return false;
+    bool waited = succeeded(failure, driver, driver->stream_synchronize(NULL), "wait for the stream");
+    if (!device_leave(device, &other, failure) || !waited) return false;
+  }
+  return true;
 }

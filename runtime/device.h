@@ -41,17 +41,24 @@ static inline void *as_pointer(uint64_t address) { return (void *)address; }
 typedef struct Residence {
   bool on_device; // managed memory counts, and pinned host memory does not
   int gpu;        // ANY_GPU for host and managed memory
+  DriverContext *owner; // null for those too, and for memory that is no context's
 } Residence;
 
 bool device_locate(const Device *device, uint64_t address, Residence *residence, Failure *failure);
+// Whether kernels of the current context can use that device memory.
+bool device_reaches(const Device *device, uint64_t address);
 
 typedef struct ContextScope {
   DriverContext *context;
+  uint64_t id; // a destroyed context's address may be used again, but its id is not
   bool pushed;
 } ContextScope;
 
 // Keeps the thread's context if it has one, else makes that GPU's primary context current until the leave.
 bool device_enter(Device *device, int gpu, ContextScope *scope, Failure *failure);
 bool device_leave(const Device *device, const ContextScope *scope, Failure *failure);
+// A thread with no context of its own has had the default stream of every primary context that calls used.
+// Waits for those, outside the scope's.
+bool device_wait_elsewhere(Device *device, const ContextScope *scope, Failure *failure);
 
 #endif

@@ -12,11 +12,15 @@ typedef enum DriverResult {
   DRIVER_INVALID_VALUE = 1,
   DRIVER_OUT_OF_MEMORY = 2,
   DRIVER_NO_DEVICE = 100,
+  DRIVER_INVALID_IMAGE = 200,
   DRIVER_INVALID_CONTEXT = 201,
+  DRIVER_NO_BINARY_FOR_GPU = 209,
   DRIVER_INVALID_PTX = 218,
+  DRIVER_UNSUPPORTED_PTX_VERSION = 222,
   DRIVER_NOT_FOUND = 500,
   DRIVER_ILLEGAL_ADDRESS = 700,
   DRIVER_LAUNCH_OUT_OF_RESOURCES = 701,
+  DRIVER_CONTEXT_IS_DESTROYED = 709,
   DRIVER_LAUNCH_FAILED = 719,
   DRIVER_INVALID_CLUSTER_SIZE = 912,
   DRIVER_UNKNOWN = 999,
@@ -39,9 +43,10 @@ typedef enum DeviceAttribute {
 
 typedef enum FunctionAttribute { FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8 } FunctionAttribute;
 
-// The first three are written as 32-bit integers, and the others as 64-bit ones.
 typedef enum PointerAttribute {
+  POINTER_CONTEXT = 1, // that allocated it; null for a pool's memory, which is no context's
   POINTER_MEMORY_TYPE = 2, // a MemoryType
+  POINTER_IN_CONTEXT = 3, // the address by which kernels of the current context reach it, or zero
   POINTER_IS_MANAGED = 8,
   POINTER_DEVICE_ORDINAL = 9,
   POINTER_RANGE_START = 11, // of the allocation, or of the addresses that were reserved
@@ -49,6 +54,11 @@ typedef enum PointerAttribute {
   POINTER_MAPPING_SIZE = 18,
   POINTER_MAPPING_START = 19,
 } PointerAttribute;
+
+static inline size_t pointer_attribute_bytes(PointerAttribute attribute) {
+  return attribute == POINTER_MEMORY_TYPE || attribute == POINTER_IS_MANAGED || attribute == POINTER_DEVICE_ORDINAL
+             ? sizeof(int32_t) : sizeof(uint64_t);
+}
 
 typedef enum MemoryType { MEMORY_UNKNOWN = 0, MEMORY_PINNED_HOST = 1, MEMORY_DEVICE = 2 } MemoryType;
 
@@ -95,6 +105,7 @@ typedef struct ModuleImage {
 // Any thread may call any of these at any time. Each comment names the CUDA function that is mirrored.
 typedef struct Driver {
   DriverResult (*init)(unsigned flags);                                                // cuInit
+  DriverResult (*version)(int *version); // cuDriverGetVersion
   DriverResult (*device_count)(int *count);                                            // cuDeviceGetCount
   DriverResult (*device_attribute)(int *value, DeviceAttribute attribute, int device); // cuDeviceGetAttribute
   DriverResult (*device_name)(char *name, int size, int device);                       // cuDeviceGetName

@@ -80,12 +80,26 @@ void object_return_values(const Call *call) {
   __atomic_store_n(&state_of(call->object)->values_are_lent, false, __ATOMIC_RELEASE);
 }
 
+// A driver says only that it cannot read code which is newer than itself.
+static bool load_image(const Call *call, DriverModule **module) {
+  const Driver *driver = call->device->driver;
+  ModuleImage image = {call->object->cubin, call->object->cubin_bytes, call->object->ptx};
+  DriverResult result = driver->module_load(module, &image);
+  if (call_succeeded(call, result, "load the kernel")) return true;
+  bool is_unreadable = result == DRIVER_INVALID_IMAGE || result == DRIVER_NO_BINARY_FOR_GPU ||
+                       result == DRIVER_UNSUPPORTED_PTX_VERSION;
+  int version;
+  if (!is_unreadable || driver->version(&version) != DRIVER_SUCCESS) return false;
+  return fail(call->failure,
+              "%s; the NVIDIA driver may be too old: it is for CUDA %d.%d, so update it or compile with that CUDA's ptxas",
+              failure_text(call->failure), version / 1000, version % 1000 / 10);
+}
+
 static bool load_entries(const Call *call, LoadedEntry *entries) {
   if (!call->plan->launches.count) return true;
   const Driver *driver = call->device->driver;
-  ModuleImage image = {call->object->cubin, call->object->cubin_bytes, call->object->ptx};
   DriverModule *module;
-  if (!call_succeeded(call, driver->module_load(&module, &image), "load the kernel")) return false;
+  if (!load_image(call, &module)) return false;
   for (unsigned i = 0; i < call->plan->launches.count; i++) {
     const PlanLaunch *launch = &call->plan->launches.items[i];
     DriverResult result = driver->module_function(&entries[i].function, module, launch->entry);

@@ -33,6 +33,7 @@ static const struct {
   void *slot;
 } symbols[] = {
     {"cuInit", &driver.init},
+    {"cuDriverGetVersion", &driver.version},
     {"cuDeviceGetCount", &driver.device_count},
     {"cuDeviceGetAttribute", &driver.device_attribute},
     {"cuDevicePrimaryCtxRetain", &driver.context_retain_primary},

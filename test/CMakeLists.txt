@@ -28,3 +28,5 @@ add_executable(check_formulas raise/Inputs/check_formulas.c raise/Inputs/interpr
 target_link_libraries(check_formulas PRIVATE tawa_objects)
 target_link_options(check_formulas PRIVATE --rtlib=compiler-rt)
 set_target_properties(check_formulas PROPERTIES ENABLE_EXPORTS ON)
+
+add_subdirectory(hardening EXCLUDE_FROM_ALL)

@@ -1,6 +1,10 @@
+// Each allocation is one of malloc's, and under ASan its link and a list's spare room are poisoned.
 #include "passes/support/arena.h"
 
+#include <sanitizer/asan_interface.h>
 #include <stdalign.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +29,7 @@ Arena *arena_create(void) { return allocate(sizeof(Arena)); }
 
 void arena_destroy(Arena *arena) {
   for (Allocation *at = arena->newest, *next; at; at = next) {
+    ASAN_UNPOISON_MEMORY_REGION(at, sizeof *at);
     next = at->next;
     free(at);
   }
@@ -32,8 +37,11 @@ void arena_destroy(Arena *arena) {
 }
 
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
-  Allocation *allocation = allocate(sizeof(Allocation) + count * size);
+  size_t bytes;
+  bool overflows = __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX;
+  Allocation *allocation = allocate(overflows ? SIZE_MAX : sizeof(Allocation) + bytes);
   allocation->next = arena->newest;
+  ASAN_POISON_MEMORY_REGION(allocation, sizeof *allocation);
   arena->newest = allocation;
   return allocation->bytes;
 }
@@ -57,8 +65,12 @@ char *arena_printf(Arena *arena, const char *format, ...) {
 }
 
 void *arena_grow(Arena *arena, void *items, unsigned count, unsigned *capacity, size_t size) {
-  if (count < *capacity) return items;
-  *capacity = count ? 2 * count : 4;
-  void *larger = arena_alloc(arena, *capacity, size);
-  return count ? memcpy(larger, items, count * size) : larger;
+  if (count >= *capacity) {
+    *capacity = count ? 2 * count : 4;
+    void *larger = arena_alloc(arena, *capacity, size);
+    items = count ? memcpy(larger, items, count * size) : larger;
+    ASAN_POISON_MEMORY_REGION((char *)items + count * size, (*capacity - count) * size);
+  }
+  ASAN_UNPOISON_MEMORY_REGION((char *)items + count * size, size);
+  return items;
 }

@@ -1,164 +1,115 @@
-// The table of driver functions: one H100, one context, and streams on which all but a capture happens at
-// once.
+// The table of driver functions, with streams on which all but a capture happens at once.
 #include "runtime/sim/sim.h"
 
+#include "runtime/sim/context.h"
 #include "runtime/sim/graph.h"
 #include "runtime/sim/ptx/module.h"
 #include "runtime/sim/resources.h"
+#include "runtime/sim/settings.h"
 #include "runtime/sim/tensor_map.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { H100_MULTIPROCESSORS = 132, MAX_MULTIPROCESSORS = 1024 };
+enum { NEW_VERSION = 13000, OLD_VERSION = 12000, NO_DEVICE_ORDINAL = -2 };
 
 struct DriverFunction {
   Program program;
+  uint64_t context_id;
   unsigned allowed_shared_bytes;
 };
 
+// It lives as long as the process.
 struct DriverModule {
   Module text;
+  uint64_t context_id;
   LIST(DriverFunction *) functions;
 };
 
-struct DriverContext {
-  Heap heap;
-  uint64_t time;
-  Arena *arena;
-  LIST(DriverModule *) modules; // which live as long as the process
-};
+static uint64_t instructions_run;
 
-static DriverContext primary;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local unsigned contexts_pushed;
+static DriverResult check_context(void) { return context_id(NULL, &(uint64_t){0}); }
 
-static DriverResult unlock(DriverResult result) {
-  pthread_mutex_unlock(&lock);
+static DriverResult init(unsigned flags) {
+  Settings settings;
+  DriverResult result = flags ? sim_error(DRIVER_INVALID_VALUE, "the flags must be 0") : read_settings(&settings);
+  if (result || settings.driver != SIM_DRIVER_NONE) return result;
+  return sim_error(DRIVER_NO_DEVICE, "no NVIDIA driver, since TAWA_SIM_DRIVER is none");
+}
+
+static DriverResult version(int *version) {
+  Settings settings;
+  DriverResult result = read_settings(&settings);
+  *version = settings.driver == SIM_DRIVER_OLD ? OLD_VERSION : NEW_VERSION;
   return result;
 }
 
-static DriverResult no_context(void) {
-  return sim_error(DRIVER_INVALID_CONTEXT, "the thread has no current context");
-}
-
-static DriverResult check_device(int device) {
-  return device ? sim_error(DRIVER_INVALID_VALUE, "the simulator has no device %d", device) : DRIVER_SUCCESS;
-}
-
-// Leaves `*value` alone if the variable is unset or empty.
-static DriverResult read_setting(const char *name, uint64_t low, uint64_t high, uint64_t *value) {
-  const char *text = getenv(name);
-  if (!text || !*text) return DRIVER_SUCCESS;
-  errno = 0;
-  *value = strtoull(text, NULL, 10);
-  if (!errno && !text[strspn(text, "0123456789")] && *value >= low && *value <= high) return DRIVER_SUCCESS;
-  return sim_error(DRIVER_INVALID_VALUE,
-                   "%s is '%s', but must be a whole number from %" PRIu64 " to %" PRIu64, name, text, low,
-                   high);
-}
-
-static DriverResult read_settings(Launch *launch) {
-  uint64_t multiprocessors = H100_MULTIPROCESSORS;
-  DriverResult result = read_setting("TAWA_SIM_SMS", 1, MAX_MULTIPROCESSORS, &multiprocessors);
-  launch->multiprocessors = (unsigned)multiprocessors;
-  return result ? result : read_setting("TAWA_SIM_SEED", 0, UINT64_MAX, &launch->seed);
-}
-
-static DriverResult init(unsigned flags) {
-  return flags ? sim_error(DRIVER_INVALID_VALUE, "the flags must be 0") : read_settings(&(Launch){0});
-}
-
 static DriverResult device_count(int *count) {
-  *count = 1;
-  return DRIVER_SUCCESS;
+  Settings settings;
+  DriverResult result = read_settings(&settings);
+  *count = settings.gpu_count;
+  return result;
 }
 
 static DriverResult device_attribute(int *value, DeviceAttribute attribute, int device) {
-  Launch settings = {0};
-  DriverResult result = device ? check_device(device) : read_settings(&settings);
+  Settings settings;
+  DriverResult result = read_settings_for(device, &settings);
+  if (result) return result;
   switch (attribute) {
   case DEVICE_MULTIPROCESSOR_COUNT: *value = (int)settings.multiprocessors; return result;
-  case DEVICE_CAPABILITY_MAJOR: *value = 9; return result;
-  case DEVICE_CAPABILITY_MINOR: *value = 0; return result;
+  case DEVICE_CAPABILITY_MAJOR: *value = settings.gpus[device].major; return result;
+  case DEVICE_CAPABILITY_MINOR: *value = settings.gpus[device].minor; return result;
   }
   return sim_error(DRIVER_INVALID_VALUE, "unknown device attribute %u", (unsigned)attribute);
 }
 
 static DriverResult device_name(char *name, int size, int device) {
   snprintf(name, size, "simulator");
-  return check_device(device);
+  return read_settings_for(device, &(Settings){0});
 }
 
-static DriverResult context_retain_primary(DriverContext **context, int device) {
-  *context = &primary;
-  return check_device(device);
-}
-
-static DriverResult context_current(DriverContext **context) {
-  *context = contexts_pushed ? &primary : NULL;
+static DriverResult load_into(DriverContext *context, DriverModule **loaded, const char *ptx) {
+  Module text = {.arena = arena_create()};
+  DriverResult result = module_read(&text, &context->heap, ptx);
+  if (result) {
+    module_release(&text, &context->heap);
+    return result;
+  }
+  *loaded = ARENA_NEW(text.arena, DriverModule, 1);
+  **loaded = (DriverModule){text, .context_id = context->id};
+  LIST_PUSH(context->arena, context->modules, *loaded);
   return DRIVER_SUCCESS;
-}
-
-static DriverResult context_push(DriverContext *context) {
-  if (context != &primary) return sim_error(DRIVER_INVALID_CONTEXT, "that is not the simulator's context");
-  contexts_pushed++;
-  return DRIVER_SUCCESS;
-}
-
-static DriverResult context_pop(DriverContext **context) {
-  if (!contexts_pushed) return no_context();
-  contexts_pushed--;
-  if (context) *context = &primary;
-  return DRIVER_SUCCESS;
-}
-
-static DriverResult context_device(int *device) {
-  *device = 0;
-  return contexts_pushed ? DRIVER_SUCCESS : no_context();
-}
-
-static DriverResult context_id(DriverContext *context, uint64_t *id) {
-  *id = 1;
-  return context || contexts_pushed ? DRIVER_SUCCESS : no_context();
 }
 
 static DriverResult module_load(DriverModule **loaded, const ModuleImage *image) {
-  if (!contexts_pushed) return no_context();
+  Settings settings;
+  DriverResult result = read_settings(&settings);
+  if (result) return result;
+  if (settings.driver == SIM_DRIVER_OLD) return sim_error(DRIVER_INVALID_IMAGE, "the kernel's image is invalid");
   if (!image->ptx) return sim_error(DRIVER_INVALID_PTX, "the module has no PTX");
-  Module text = {.arena = arena_create()};
-  pthread_mutex_lock(&lock);
-  DriverResult result = module_read(&text, &primary.heap, image->ptx);
-  if (result) {
-    arena_destroy(text.arena);
-    return unlock(result);
-  }
-  *loaded = ARENA_NEW(text.arena, DriverModule, 1);
-  (*loaded)->text = text;
-  if (!primary.arena) primary.arena = arena_create();
-  LIST_PUSH(primary.arena, primary.modules, *loaded);
-  return unlock(DRIVER_SUCCESS);
+  DriverContext *context;
+  sim_lock();
+  result = context_in_use(&context);
+  return sim_unlock(result ? result : load_into(context, loaded, image->ptx));
 }
 
 static DriverResult module_function(DriverFunction **found, DriverModule *module, const char *name) {
-  pthread_mutex_lock(&lock);
+  sim_lock();
   LIST_EACH (function, module->functions) {
     if (strcmp(function->program.name, name) != 0) continue;
     *found = function;
-    return unlock(DRIVER_SUCCESS);
+    return sim_unlock(DRIVER_SUCCESS);
   }
   DriverFunction *function = ARENA_NEW(module->text.arena, DriverFunction, 1);
   DriverResult result = module_decode(&module->text, name, &function->program);
-  if (result) return unlock(result);
+  if (result) return sim_unlock(result);
   if (function->program.static_shared_bytes > DEFAULT_SHARED_BYTES)
-    return unlock(sim_error(DRIVER_INVALID_PTX, "kernel %s has over 48 KiB of static shared memory", name));
+    return sim_unlock(sim_error(DRIVER_INVALID_PTX, "kernel %s has over 48 KiB of static shared memory", name));
+  function->context_id = module->context_id;
   function->allowed_shared_bytes = DEFAULT_SHARED_BYTES - function->program.static_shared_bytes;
   LIST_PUSH(module->text.arena, module->functions, function);
   *found = function;
-  return unlock(DRIVER_SUCCESS);
+  return sim_unlock(DRIVER_SUCCESS);
 }
 
 static DriverResult function_set_attribute(DriverFunction *function, FunctionAttribute attribute, int value) {
@@ -168,66 +119,88 @@ static DriverResult function_set_attribute(DriverFunction *function, FunctionAtt
   if ((unsigned)value > most)
     return sim_error(DRIVER_INVALID_VALUE, "%d bytes of dynamic shared memory are over the limit of %u",
                      value, most);
-  pthread_mutex_lock(&lock);
+  sim_lock();
   function->allowed_shared_bytes = (unsigned)value;
-  return unlock(DRIVER_SUCCESS);
+  return sim_unlock(DRIVER_SUCCESS);
 }
 
 static DriverResult blocks_per_multiprocessor(int *blocks, DriverFunction *function, int threads,
                                               size_t shared_bytes) {
-  pthread_mutex_lock(&lock);
+  sim_lock();
   bool allowed = shared_bytes <= function->allowed_shared_bytes;
   *blocks = allowed ? (int)resident_blocks(&function->program, (unsigned)threads, shared_bytes) : 0;
-  return unlock(DRIVER_SUCCESS);
+  return sim_unlock(DRIVER_SUCCESS);
 }
 
 static DriverResult prepare_launch(Launch *launch, const DriverFunction *function,
                                    const LaunchConfig *config) {
-  *launch = (Launch){.program = &function->program, .heap = &primary.heap, .time = &primary.time};
-  DriverResult result = contexts_pushed ? read_settings(launch) : no_context();
-  return result ? result : shape_launch(launch, config, function->allowed_shared_bytes);
+  DriverContext *context;
+  Settings settings;
+  DriverResult result = context_in_use(&context);
+  if (!result) result = read_settings(&settings);
+  if (result) return result;
+  *launch = (Launch){.program = &function->program, .heap = &context->heap, .time = &instructions_run,
+                     .multiprocessors = (unsigned)settings.multiprocessors, .seed = settings.seed};
+  if (function->context_id != context->id)
+    return sim_error(DRIVER_INVALID_CONTEXT, "kernel %s was loaded in another context", function->program.name);
+  return shape_launch(launch, config, function->allowed_shared_bytes);
 }
 
 static DriverResult active_clusters(int *clusters, DriverFunction *function, const LaunchConfig *config) {
   Launch launch;
-  pthread_mutex_lock(&lock);
+  sim_lock();
   DriverResult result = prepare_launch(&launch, function, config);
-  if (result) return unlock(result);
+  if (result) return sim_unlock(result);
   unsigned blocks =
       launch.multiprocessors * resident_blocks(launch.program, volume(launch.block), launch.shared_bytes);
   // However few multiprocessors are asked for, a cluster still runs.
   *clusters = blocks < volume(launch.cluster) ? 1 : (int)(blocks / volume(launch.cluster));
-  return unlock(DRIVER_SUCCESS);
+  return sim_unlock(DRIVER_SUCCESS);
+}
+
+static uint64_t pointer_attribute(PointerAttribute attribute, DeviceAddress address) {
+  DriverContext *owner = context_holding(address), *current;
+  context_current(&current);
+  if (!owner) return attribute == POINTER_DEVICE_ORDINAL ? NO_DEVICE_ORDINAL : 0;
+  switch (attribute) {
+  case POINTER_CONTEXT: return (uintptr_t)owner;
+  case POINTER_MEMORY_TYPE: return MEMORY_DEVICE;
+  case POINTER_IN_CONTEXT: return owner == current ? address : 0;
+  case POINTER_IS_MANAGED: return false;
+  case POINTER_DEVICE_ORDINAL: return owner->gpu;
+  case POINTER_RANGE_START:
+  case POINTER_MAPPING_START: return address - heap_offset_of(address);
+  default: return owner->heap.slots[heap_slot_of(address)].bytes;
+  }
 }
 
 static DriverResult pointer_attributes(unsigned count, PointerAttribute *attributes, void **values,
                                        DeviceAddress address) {
-  pthread_mutex_lock(&lock);
-  bool on_device = heap_find(&primary.heap, address, 1);
-  uint64_t start = on_device ? address - heap_offset_of(address) : 0;
-  uint64_t bytes = on_device ? primary.heap.slots[heap_slot_of(address)].bytes : 0;
+  sim_lock();
   for (unsigned i = 0; i < count; i++) {
-    if (attributes[i] >= POINTER_RANGE_START) {
-      bool is_size = attributes[i] == POINTER_RANGE_SIZE || attributes[i] == POINTER_MAPPING_SIZE;
-      memcpy(values[i], is_size ? &bytes : &start, sizeof start);
-      continue;
-    }
-    int32_t value = 0;
-    if (attributes[i] == POINTER_MEMORY_TYPE) value = on_device ? MEMORY_DEVICE : MEMORY_UNKNOWN;
-    if (attributes[i] == POINTER_DEVICE_ORDINAL && !on_device) value = -2; // CU_DEVICE_INVALID
-    memcpy(values[i], &value, sizeof value);
+    uint64_t value = pointer_attribute(attributes[i], address);
+    memcpy(values[i], &value, pointer_attribute_bytes(attributes[i]));
   }
-  return unlock(DRIVER_SUCCESS);
+  return sim_unlock(DRIVER_SUCCESS);
 }
 
 static DriverResult allocate(DeviceAddress *address, size_t bytes) {
-  pthread_mutex_lock(&lock);
-  return unlock(contexts_pushed ? heap_allocate(&primary.heap, address, bytes) : no_context());
+  DriverContext *context;
+  sim_lock();
+  DriverResult result = context_in_use(&context);
+  return sim_unlock(result ? result : heap_allocate(&context->heap, address, bytes));
+}
+
+// That of the address's context or, for a report on a stray address, an empty one.
+static Heap *heap_of(DeviceAddress address) {
+  static Heap empty;
+  DriverContext *owner = context_holding(address - heap_offset_of(address));
+  return owner ? &owner->heap : &empty;
 }
 
 static DriverResult release_memory(DeviceAddress address) {
-  pthread_mutex_lock(&lock);
-  return unlock(heap_release(&primary.heap, address));
+  sim_lock();
+  return sim_unlock(heap_release(heap_of(address), address));
 }
 
 static DriverResult allocate_on_stream(DeviceAddress *address, size_t bytes, DriverStream *stream) {
@@ -241,28 +214,29 @@ static DriverResult release_on_stream(DeviceAddress address, DriverStream *strea
 }
 
 static void poison(DeviceAddress address, size_t bytes) {
-  pthread_mutex_lock(&lock);
-  memset(heap_find(&primary.heap, address, bytes), POISON, bytes);
-  pthread_mutex_unlock(&lock);
+  sim_lock();
+  memset(heap_find(heap_of(address), address, bytes), POISON, bytes);
+  sim_unlock(DRIVER_SUCCESS);
 }
 
 static void *bytes_at(DeviceAddress address, size_t bytes) {
-  void *found = heap_spans(address) ? heap_find(&primary.heap, address, bytes) : (void *)(uintptr_t)address;
+  void *found = heap_spans(address) ? heap_find(heap_of(address), address, bytes) : (void *)(uintptr_t)address;
   if (found) return found;
   char place[128];
-  heap_describe(&primary.heap, address, place, sizeof place);
+  heap_describe(heap_of(address), address, place, sizeof place);
   sim_error(DRIVER_INVALID_VALUE, "cannot copy %zu bytes at %s", bytes, place);
   return NULL;
 }
 
 static DriverResult copy(DeviceAddress to, DeviceAddress from, size_t bytes, DriverStream *stream) {
-  DriverResult result = contexts_pushed ? capture_forbids(stream, "copy") : no_context();
+  DriverResult result = check_context();
+  if (!result) result = capture_forbids(stream, "copy");
   if (result || !bytes) return result;
-  pthread_mutex_lock(&lock);
+  sim_lock();
   void *target = bytes_at(to, bytes), *source = bytes_at(from, bytes);
-  if (!target || !source) return unlock(DRIVER_INVALID_VALUE);
+  if (!target || !source) return sim_unlock(DRIVER_INVALID_VALUE);
   memmove(target, source, bytes);
-  return unlock(DRIVER_SUCCESS);
+  return sim_unlock(DRIVER_SUCCESS);
 }
 
 static DriverResult launch_kernel(const LaunchConfig *config, DriverFunction *function, void **parameters,
@@ -271,9 +245,9 @@ static DriverResult launch_kernel(const LaunchConfig *config, DriverFunction *fu
   if (extra || (program->parameters.count && !parameters))
     return sim_error(DRIVER_INVALID_VALUE, "a kernel's parameters must come as an array of pointers");
   Launch launch;
-  pthread_mutex_lock(&lock);
+  sim_lock();
   DriverResult result = prepare_launch(&launch, function, config);
-  if (result || capture_launch(config, function, program, parameters, &result)) return unlock(result);
+  if (result || capture_launch(config, function, program, parameters, &result)) return sim_unlock(result);
   Arena *arena = arena_create();
   launch.parameters = ARENA_NEW(arena, uint8_t, program->parameter_bytes);
   for (unsigned i = 0; i < program->parameters.count; i++)
@@ -281,11 +255,12 @@ static DriverResult launch_kernel(const LaunchConfig *config, DriverFunction *fu
            program->parameters.items[i].bytes);
   result = run_launch(&launch);
   arena_destroy(arena);
-  return unlock(result);
+  return sim_unlock(result);
 }
 
 static DriverResult stream_synchronize(DriverStream *stream) {
-  return contexts_pushed ? capture_forbids(stream, "wait") : no_context();
+  DriverResult result = check_context();
+  return result ? result : capture_forbids(stream, "wait");
 }
 
 static DriverResult stream_id(DriverStream *stream, uint64_t *id) {
@@ -299,7 +274,8 @@ struct DriverEvent {
 };
 
 static DriverResult event_create(DriverEvent **event, unsigned flags) {
-  if (!contexts_pushed) return no_context();
+  DriverResult result = check_context();
+  if (result) return result;
   if (flags) return sim_error(DRIVER_INVALID_VALUE, "the simulator's events take no flags");
   *event = calloc(1, sizeof **event);
   return *event ? DRIVER_SUCCESS : sim_error(DRIVER_OUT_OF_MEMORY, "the simulator has no room for an event");
@@ -313,9 +289,9 @@ static DriverResult event_destroy(DriverEvent *event) {
 static DriverResult event_record(DriverEvent *event, DriverStream *stream) {
   DriverResult result = capture_forbids(stream, "record an event");
   if (result) return result;
-  pthread_mutex_lock(&lock);
-  *event = (DriverEvent){primary.time, true};
-  return unlock(DRIVER_SUCCESS);
+  sim_lock();
+  *event = (DriverEvent){instructions_run, true};
+  return sim_unlock(DRIVER_SUCCESS);
 }
 
 static DriverResult event_synchronize(DriverEvent *event) {
@@ -342,6 +318,7 @@ static DriverResult exchange_capture_mode(CaptureMode *mode) {
 const Driver *sim_driver(void) {
   static const Driver driver = {
       .init = init,
+      .version = version,
       .device_count = device_count,
       .device_attribute = device_attribute,
       .device_name = device_name,

@@ -7,30 +7,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEVICE_BYTES (UINT64_C(80) << 30)
+static bool is_taken[HEAP_SLOTS];
+static unsigned next_slot;
 
 DriverResult heap_allocate(Heap *heap, DeviceAddress *address, size_t bytes) {
   if (!bytes) return sim_error(DRIVER_INVALID_VALUE, "an allocation cannot be empty");
   // Slots are taken in turn, so that a freed address stays invalid for as long as possible.
   for (unsigned tried = 0; tried < HEAP_SLOTS; tried++) {
-    uint64_t index = heap->next++ % HEAP_SLOTS;
-    if (heap->slots[index].bytes) continue;
-    uint8_t *data = bytes <= DEVICE_BYTES ? malloc(bytes) : NULL;
+    uint64_t index = next_slot++ % HEAP_SLOTS;
+    if (is_taken[index]) continue;
+    uint8_t *data = bytes <= heap->room->bytes && heap->room->used <= heap->room->bytes - bytes ? malloc(bytes) : NULL;
     if (!data) break;
+    is_taken[index] = true;
+    heap->room->used += bytes;
     heap->slots[index] = (HeapSlot){memset(data, POISON, bytes), bytes};
     *address = ((HEAP_FIRST_SPAN + index) << HEAP_SPAN_BITS) + HEAP_MIDDLE;
     return DRIVER_SUCCESS;
   }
-  return sim_error(DRIVER_OUT_OF_MEMORY, "the simulator has no room for %zu more bytes", bytes);
+  return sim_error(DRIVER_OUT_OF_MEMORY, "out of memory: the simulator has no room for %zu more bytes", bytes);
+}
+
+static void release_slot(Heap *heap, uint64_t index) {
+  free(heap->slots[index].data);
+  heap->room->used -= heap->slots[index].bytes;
+  heap->slots[index] = (HeapSlot){0};
+  is_taken[index] = false;
 }
 
 DriverResult heap_release(Heap *heap, DeviceAddress address) {
   if (!heap_find(heap, address, 1) || heap_offset_of(address))
     return sim_error(DRIVER_INVALID_VALUE, "no allocation starts at 0x%" PRIx64, address);
-  HeapSlot *slot = &heap->slots[heap_slot_of(address)];
-  free(slot->data);
-  *slot = (HeapSlot){0};
+  release_slot(heap, heap_slot_of(address));
   return DRIVER_SUCCESS;
+}
+
+void heap_release_all(Heap *heap) {
+  for (unsigned index = 0; index < HEAP_SLOTS; index++)
+    if (heap->slots[index].bytes) release_slot(heap, index);
 }
 
 void heap_describe(const Heap *heap, DeviceAddress address, char *text, size_t size) {

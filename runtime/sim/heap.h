@@ -20,13 +20,21 @@ typedef struct HeapSlot {
   uint64_t bytes; // 0 if free
 } HeapSlot;
 
+// The memory of one GPU.
+typedef struct Room {
+  uint64_t bytes, used;
+} Room;
+
+// The allocations of one context. No two heaps hold the same address.
 typedef struct Heap {
   HeapSlot slots[HEAP_SLOTS];
-  unsigned next;
+  Room *room;
 } Heap;
 
+// One thread at a time, whatever the heap.
 DriverResult heap_allocate(Heap *heap, DeviceAddress *address, size_t bytes);
 DriverResult heap_release(Heap *heap, DeviceAddress address);
+void heap_release_all(Heap *heap);
 
 // Says where an address lies, for a report.
 void heap_describe(const Heap *heap, DeviceAddress address, char *text, size_t size);

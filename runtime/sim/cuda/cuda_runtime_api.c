@@ -2,6 +2,7 @@
 #include "runtime/sim/cuda/cuda_runtime_api.h"
 
 #include "runtime/device.h"
+#include "runtime/sim/context.h"
 #include "runtime/sim/error.h"
 #include "runtime/sim/graph.h"
 #include "runtime/sim/sim.h"
@@ -12,6 +13,29 @@ static cudaError_t refuse(const char *why) { return as_cuda(sim_error(DRIVER_INV
 
 const char *cudaGetErrorString(cudaError_t error) {
   return error ? sim_error_text(DRIVER_UNKNOWN) : "no error";
+}
+
+cudaError_t cudaGetDeviceCount(int *count) { return as_cuda(sim_driver()->device_count(count)); }
+
+cudaError_t cudaSetDevice(int device) {
+  DriverContext *primary, *current;
+  DriverResult result = context_retain_primary(&primary, device);
+  context_current(&current);
+  if (!result && current) result = context_pop(NULL);
+  return as_cuda(result ? result : context_push(primary));
+}
+
+// As in CUDA, the thread's context where it has one, and otherwise the primary one of GPU 0.
+static DriverResult implied_context(DriverContext **context) {
+  context_current(context);
+  return *context ? DRIVER_SUCCESS : context_retain_primary(context, 0);
+}
+
+cudaError_t cudaDeviceReset(void) {
+  DriverContext *context;
+  DriverResult result = implied_context(&context);
+  if (!result) result = context_retain_primary(&context, context->gpu);
+  return as_cuda(result ? result : context_destroy(context));
 }
 
 // Elsewhere the kernels would run at once, and leave the graph empty.
@@ -58,13 +82,12 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph, u
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream) {
   if (!instance) return refuse("the graph is null");
-  const Driver *driver = sim_driver();
   DriverContext *context;
-  DriverResult result = driver->context_retain_primary(&context, 0);
-  if (!result) result = driver->context_push(context);
+  DriverResult result = implied_context(&context);
+  if (!result) result = context_push(context);
   if (result) return as_cuda(result);
-  result = graph_replay((cudaGraph_t)instance, driver, stream);
-  DriverResult popped = driver->context_pop(NULL);
+  result = graph_replay((cudaGraph_t)instance, sim_driver(), stream);
+  DriverResult popped = context_pop(NULL);
   return as_cuda(result ? result : popped);
 }
 

@@ -1,4 +1,4 @@
-// CUDA's streams and graphs, in the simulator. Put this folder on the include path in place of the toolkit's.
+// CUDA's devices, streams and graphs, in the simulator. Put this folder on the include path in place of the toolkit's.
 // The symbols have other names, so that they never stand in the way of libcudart's.
 #ifndef TAWA_SIM_CUDA_RUNTIME_API_H
 #define TAWA_SIM_CUDA_RUNTIME_API_H
@@ -21,6 +21,10 @@ enum cudaStreamCaptureMode {
 
 // Explains the failure that this thread has just been given.
 const char *cudaGetErrorString(cudaError_t error) TAWA_SIM_SYMBOL(error_text);
+
+cudaError_t cudaGetDeviceCount(int *count) TAWA_SIM_SYMBOL(count_devices);
+cudaError_t cudaSetDevice(int device) TAWA_SIM_SYMBOL(set_device);
+cudaError_t cudaDeviceReset(void) TAWA_SIM_SYMBOL(reset_device);
 
 cudaError_t cudaStreamCreate(cudaStream_t *stream) TAWA_SIM_SYMBOL(create_stream);
 cudaError_t cudaStreamDestroy(cudaStream_t stream) TAWA_SIM_SYMBOL(destroy_stream);

@@ -68,10 +68,7 @@ static void declare_registers(Decoder *d, const Token *name) {
     scope_add(r->arena, d->scope, name, SYMBOL_REGISTER);
     return;
   }
-  for (unsigned i = 0, count = read_at_most(r, MAX_REGISTERS); i < count; i++) {
-    const char *text = arena_printf(r->arena, "%.*s%u", TOKEN_TEXT(name), i);
-    scope_add(r->arena, d->scope, &(Token){.text = text, .length = (unsigned)strlen(text)}, SYMBOL_REGISTER);
-  }
+  scope_add(r->arena, d->scope, name, SYMBOL_NUMBERED)->count = read_at_most(r, MAX_REGISTERS);
   read_mark(r, ">");
 }
 

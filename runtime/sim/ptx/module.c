@@ -39,6 +39,7 @@ static void read_variable(Reader *r, Module *module, Heap *heap, Space space) {
   } else if (space == SPACE_GLOBAL) {
     if (heap_allocate(heap, &variable->address, variable->bytes))
       read_error(r, declaration.name, "cannot allocate '%.*s'", TOKEN_TEXT(declaration.name));
+    LIST_PUSH(r->arena, module->globals, variable->address);
     read_initialiser(r, module, declaration, heap_find(heap, variable->address, variable->bytes));
   }
   read_mark(r, ";");
@@ -65,7 +66,7 @@ static void index_function(Reader *r, Module *module, bool is_entry) {
 static void read_file(Reader *r, Module *module) {
   SourceFile file = {read_number(r), NULL};
   const Token *name = read_kind(r, TOKEN_STRING, "a file's name");
-
+  if (name->length < 2 || name->text[name->length - 1] != '"') read_error(r, name, "a file's name lacks its last quote");
   file.name = arena_printf(r->arena, "%.*s", (int)name->length - 2, name->text + 1);
   LIST_PUSH(r->arena, module->files, file);
   skip_line(r, name);
@@ -105,4 +106,9 @@ DriverResult module_read(Module *module, Heap *heap, const char *ptx) {
   if (setjmp(r.escape)) return DRIVER_INVALID_PTX;
   while (r.at->kind != TOKEN_END) read_directive(&r, module, heap);
   return DRIVER_SUCCESS;
+}
+
+void module_release(Module *module, Heap *heap) {
+  LIST_EACH (address, module->globals) heap_release(heap, address);
+  arena_destroy(module->arena);
 }

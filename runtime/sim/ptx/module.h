@@ -14,11 +14,14 @@ typedef struct Module {
   Arena *arena;
   Scope *scope;
   LIST(SourceFile) files;
+  LIST(DeviceAddress) globals;
   uint8_t *constants;
   uint32_t constant_bytes;
 } Module;
 
 DriverResult module_read(Module *module, Heap *heap, const char *ptx);
+// Frees its variables and its arena, whether it was read to the end or not.
+void module_release(Module *module, Heap *heap);
 DriverResult module_decode(const Module *module, const char *kernel, Program *program);
 
 #endif

@@ -74,10 +74,15 @@ static uint32_t shared_row(Decoder *d, const Symbol *variable) {
 
 static uint32_t named_row(Decoder *d, const Token *name, OperandKind *kind) {
   Symbol *symbol = scope_find(d->scope, name);
+  const RowStart poison = {SPECIAL_NONE, UINT64_MAX};
   *kind = OPERAND_REGISTER;
   if (symbol && symbol->kind == SYMBOL_REGISTER) {
-    if (!symbol->row) symbol->row = new_row(d, (RowStart){SPECIAL_NONE, UINT64_MAX}); // poison
+    if (!symbol->row) symbol->row = new_row(d, poison);
     return symbol->row;
+  }
+  if (symbol && symbol->kind == SYMBOL_NUMBERED) {
+    Token stem = *name;
+    return filed_row(d, &symbol->rows, (const void *)((uintptr_t)strip_number(&stem) + 1), poison);
   }
   if (token_is(name, "_")) return ROW_SINK;
   *kind = OPERAND_CONSTANT;
@@ -96,7 +101,7 @@ static uint64_t read_constant(Decoder *d) {
   if (number->kind != TOKEN_NUMBER || !memchr(number->text, '.', number->length)) return read_number(r);
   double value = (number == r->at ? 1 : -1) * strtod(number->text, NULL);
   r->at = number + 1;
-  bool is_double = !strncmp(d->opcode->text + d->opcode->length - 2, "64", 2);
+  bool is_double = d->opcode->length > 2 && !strncmp(d->opcode->text + d->opcode->length - 2, "64", 2);
   return is_double ? double_bits(value) : float_bits((float)value);
 }
 
@@ -199,6 +204,7 @@ static Token split_opcode(Decoder *d) {
 void read_instruction(Decoder *d) {
   Reader *r = &d->reader;
   Instruction in = {.text = r->at->text, .ptx_line = r->at->line, .file = d->file, .line = d->line};
+  d->opcode = r->at; // for a fault in the guard
   if (read_if(r, "@")) {
     in.guard_negated = read_if(r, "!");
     in.guard = read_result(d);

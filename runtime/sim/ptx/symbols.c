@@ -1,5 +1,7 @@
 #include "runtime/sim/ptx/symbols.h"
 
+#include <ctype.h>
+
 Scope *scope_open(Arena *arena, const Scope *outer, unsigned bucket_count) {
   Scope *scope = ARENA_NEW(arena, Scope, 1);
   *scope = (Scope){outer, ARENA_NEW(arena, Symbol *, bucket_count), bucket_count};
@@ -19,11 +21,34 @@ Symbol *scope_add(Arena *arena, Scope *scope, const Token *name, SymbolKind kind
   return symbol;
 }
 
-Symbol *scope_find(const Scope *scope, const Token *name) {
-  for (; scope; scope = scope->outer)
-    for (Symbol *symbol = *bucket_of(scope, name); symbol; symbol = symbol->next)
-      if (symbol->length == name->length && !memcmp(symbol->name, name->text, name->length)) return symbol;
+uint32_t strip_number(Token *name) {
+  enum { MOST_DIGITS = 9 };
+  const char *end = name->text + name->length, *first = end;
+  while (first > name->text && isdigit((unsigned char)first[-1])) first--;
+  if (first == end || end - first > MOST_DIGITS || (*first == '0' && end - first > 1)) return NO_NUMBER;
+  name->length = (unsigned)(first - name->text);
+  uint32_t number = 0;
+  while (first < end) number = number * 10 + (uint32_t)(*first++ - '0');
+  return number;
+}
+
+static Symbol *find_in(const Scope *scope, const Token *name, uint32_t number) {
+  for (Symbol *symbol = *bucket_of(scope, name); symbol; symbol = symbol->next) {
+    bool suits = number == NO_NUMBER ? symbol->kind != SYMBOL_NUMBERED : number < symbol->count;
+    if (suits && symbol->length == name->length && !memcmp(symbol->name, name->text, name->length)) return symbol;
+  }
   return NULL;
+}
+
+Symbol *scope_find(const Scope *scope, const Token *name) {
+  Token stem = *name;
+  uint32_t number = strip_number(&stem);
+  Symbol *symbol = NULL;
+  for (; scope && !symbol; scope = scope->outer) {
+    symbol = find_in(scope, name, NO_NUMBER);
+    if (!symbol && number != NO_NUMBER) symbol = find_in(scope, &stem, number);
+  }
+  return symbol;
 }
 
 Declaration read_declaration(Reader *r) {
@@ -33,6 +58,7 @@ Declaration read_declaration(Reader *r) {
     const Token *directive = read_any(r);
     if (token_is(directive, ".align")) {
       unsigned alignment = read_at_most(r, 1 << 16);
+      if (!alignment || alignment & (alignment - 1)) read_error(r, directive, "an alignment must be a power of two");
       if (!is_pointer) declaration.alignment = alignment;
     } else if (token_is(directive, ".ptr")) {
       is_pointer = true;

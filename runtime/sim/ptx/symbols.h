@@ -2,10 +2,11 @@
 #ifndef TAWA_SIM_SYMBOLS_H
 #define TAWA_SIM_SYMBOLS_H
 
+#include "passes/support/map.h"
 #include "runtime/sim/program.h"
 #include "runtime/sim/ptx/reader.h"
 
-typedef enum SymbolKind { SYMBOL_REGISTER, SYMBOL_VARIABLE, SYMBOL_LABEL, SYMBOL_FUNCTION } SymbolKind;
+typedef enum SymbolKind { SYMBOL_REGISTER, SYMBOL_NUMBERED, SYMBOL_VARIABLE, SYMBOL_LABEL, SYMBOL_FUNCTION } SymbolKind;
 
 typedef struct Symbol {
   const char *name;
@@ -13,7 +14,9 @@ typedef struct Symbol {
   struct Symbol *next;
   SymbolKind kind;
 
-  uint32_t row; // of a register, from its first use on
+  uint32_t row;   // of a register, from its first use on
+  uint32_t count; // of numbered registers, such as %r<100>
+  Map rows;       // of those that are used, by number
 
   Space space;
   uint64_t address; // a variable's, unless it is shared: each kernel places those
@@ -35,7 +38,12 @@ Scope *scope_open(Arena *arena, const Scope *outer, unsigned bucket_count);
 
 // Hides any earlier symbol of that name.
 Symbol *scope_add(Arena *arena, Scope *scope, const Token *name, SymbolKind kind);
+// For one of some numbered registers, it gives them all.
 Symbol *scope_find(const Scope *scope, const Token *name);
+
+enum { NO_NUMBER = UINT32_MAX };
+// Takes the number off the end of a name.
+uint32_t strip_number(Token *name);
 
 // What follows a state space in a declaration, up to the initialiser.
 typedef struct Declaration {

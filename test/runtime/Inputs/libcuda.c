@@ -40,6 +40,7 @@ FAILS(cuEventElapsedTime)
 #ifndef OLD
 FAILS(cuTensorMapEncodeTiled)
 #endif
+GIVES(cuDriverGetVersion, 13000, int *out)
 GIVES(cuDeviceGetCount, 1, int *out)
 GIVES(cuDeviceGetAttribute, attribute == DEVICE_CAPABILITY_MAJOR ? 9 : 0, int *out, DeviceAttribute attribute)
 GIVES(cuCtxGetDevice, 0, int *out)

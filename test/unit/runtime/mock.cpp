@@ -131,12 +131,12 @@ void add_memory(Driver &d) {
           {POINTER_MEMORY_TYPE, at.type}, {POINTER_IS_MANAGED, at.managed}, {POINTER_DEVICE_ORDINAL, at.gpu}};
       uint64_t start = found ? std::prev(mock().memory.upper_bound(address))->first : 0;
       uint64_t piece = (address - start) / 16 * 16;
-      std::map<int, uint64_t> spans{{POINTER_RANGE_START, start},
+      std::map<int, uint64_t> spans{{POINTER_CONTEXT, at.type == MEMORY_DEVICE ? at.gpu + 1 : 0},{POINTER_RANGE_START, start},
                                     {POINTER_RANGE_SIZE, at.bytes},
                                     {POINTER_MAPPING_START, start + piece},
                                     {POINTER_MAPPING_SIZE, found && piece != at.hole ? 16 : 0}};
       for (unsigned i = 0; i < count; i++)
-        if (attributes[i] >= POINTER_RANGE_START)
+        if (pointer_attribute_bytes(attributes[i]) == sizeof(uint64_t))
           *static_cast<uint64_t *>(values[i]) = spans.at(attributes[i]);
         else
           *static_cast<int *>(values[i]) = answers.at(attributes[i]);
