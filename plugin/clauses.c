@@ -185,7 +185,7 @@ static unsigned parse_value(Parser *p, ClauseKind kind, Range range) {
          range.most, value);
   else if (!fits)
     fail(p, start, "%s must be from %u to %u, not %lld", range.what, range.least, range.most, value);
-  return (unsigned)value;
+  return fits ? (unsigned)value : 0;
 }
 
 static void parse_values(Parser *p, ClauseKind kind, Clauses *clauses) {

@@ -95,7 +95,9 @@ static bool serve_on(Device *device, MemoryRequest *request, Failure *failure) {
   if (device->kind == DEVICE_CPU) return serve_on_cpu(request, failure);
   ContextScope scope;
   if (!device_enter(device, ANY_GPU, &scope, failure)) return false;
-  bool served = (request->kind == REQUEST_ALLOCATE || thread_stream || device_wait_elsewhere(device, &scope, failure)) && serve_in_context(device->driver, request, failure);
+  bool served = (request->kind == REQUEST_ALLOCATE || thread_stream ||
+                 device_wait_elsewhere(device, &scope, failure)) &&
+                serve_in_context(device->driver, request, failure);
   return device_leave(device, &scope, failure) && served;
 }
 

@@ -31,7 +31,7 @@ typedef struct Placement {
   bool any_on_host;
   int gpu;
   unsigned gpu_parameter; // one that points into that GPU
-  DriverContext *owner; // of some of it, if any is a context's
+  DriverContext *owner;   // of some of it, if any is a context's
   bool has_several_owners;
 } Placement;
 
@@ -113,7 +113,8 @@ static bool run_loops(const Call *call, Box *boxes) {
   return true;
 }
 
-static bool run_in_context(Call *call, const ContextScope *scope, const Box *boxes, const Placement *placement) {
+static bool run_in_context(Call *call, const ContextScope *scope, const Box *boxes,
+                           const Placement *placement) {
   call->module = module_for_context(call, scope->id);
   if (!call->module) return false;
   if (call->takes_pointers_as_given && !call->device->check) return launch_kernel(call, call->values);

@@ -123,9 +123,11 @@ bool device_locate(const Device *device, uint64_t address, Residence *residence,
   if (!device->driver) return true;
   int type = MEMORY_UNKNOWN, managed = 0, gpu = 0;
   DriverContext *owner = NULL;
-  PointerAttribute attributes[] = {POINTER_MEMORY_TYPE, POINTER_IS_MANAGED, POINTER_DEVICE_ORDINAL, POINTER_CONTEXT};
+  PointerAttribute attributes[] = {POINTER_MEMORY_TYPE, POINTER_IS_MANAGED, POINTER_DEVICE_ORDINAL,
+                                   POINTER_CONTEXT};
   void *values[] = {&type, &managed, &gpu, &owner};
-  DriverResult result = device->driver->pointer_attributes(sizeof values / sizeof *values, attributes, values, address);
+  DriverResult result =
+      device->driver->pointer_attributes(sizeof values / sizeof *values, attributes, values, address);
   // No context knows the address, or the CPU's driver was never initialised: either way it is the host's.
   if (result == DRIVER_INVALID_CONTEXT || (result != DRIVER_SUCCESS && device->kind == DEVICE_CPU))
     return true;
@@ -136,7 +138,8 @@ bool device_locate(const Device *device, uint64_t address, Residence *residence,
 
 bool device_reaches(const Device *device, uint64_t address) {
   uint64_t seen = 0;
-  DriverResult result = device->driver->pointer_attributes(1, &(PointerAttribute){POINTER_IN_CONTEXT}, &(void *){&seen}, address);
+  DriverResult result = device->driver->pointer_attributes(1, &(PointerAttribute){POINTER_IN_CONTEXT},
+                                                           &(void *){&seen}, address);
   return result == DRIVER_SUCCESS && seen == address;
 }
 
@@ -145,7 +148,8 @@ static DriverContext *retained_primary(const Device *device, int gpu) {
 }
 
 static bool retain_primary(Device *device, int gpu, DriverContext **context, Failure *failure) {
-  if (!succeeded(failure, device->driver, device->driver->context_retain_primary(context, gpu), "create a context"))
+  if (!succeeded(failure, device->driver, device->driver->context_retain_primary(context, gpu),
+                 "create a context"))
     return false;
   __atomic_store_n(&device->primary[gpu], *context, __ATOMIC_RELEASE);
   return true;

@@ -39,8 +39,8 @@ const char *device_name(const Device *device);
 static inline void *as_pointer(uint64_t address) { return (void *)address; }
 
 typedef struct Residence {
-  bool on_device; // managed memory counts, and pinned host memory does not
-  int gpu;        // ANY_GPU for host and managed memory
+  bool on_device;       // managed memory counts, and pinned host memory does not
+  int gpu;              // ANY_GPU for host and managed memory
   DriverContext *owner; // null for those too, and for memory that is no context's
 } Residence;
 

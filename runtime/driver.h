@@ -44,9 +44,9 @@ typedef enum DeviceAttribute {
 typedef enum FunctionAttribute { FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8 } FunctionAttribute;
 
 typedef enum PointerAttribute {
-  POINTER_CONTEXT = 1, // that allocated it; null for a pool's memory, which is no context's
+  POINTER_CONTEXT = 1,     // that allocated it; null for a pool's memory, which is no context's
   POINTER_MEMORY_TYPE = 2, // a MemoryType
-  POINTER_IN_CONTEXT = 3, // the address by which kernels of the current context reach it, or zero
+  POINTER_IN_CONTEXT = 3,  // the address by which kernels of the current context reach it, or zero
   POINTER_IS_MANAGED = 8,
   POINTER_DEVICE_ORDINAL = 9,
   POINTER_RANGE_START = 11, // of the allocation, or of the addresses that were reserved
@@ -56,8 +56,10 @@ typedef enum PointerAttribute {
 } PointerAttribute;
 
 static inline size_t pointer_attribute_bytes(PointerAttribute attribute) {
-  return attribute == POINTER_MEMORY_TYPE || attribute == POINTER_IS_MANAGED || attribute == POINTER_DEVICE_ORDINAL
-             ? sizeof(int32_t) : sizeof(uint64_t);
+  return attribute == POINTER_MEMORY_TYPE || attribute == POINTER_IS_MANAGED ||
+                 attribute == POINTER_DEVICE_ORDINAL
+             ? sizeof(int32_t)
+             : sizeof(uint64_t);
 }
 
 typedef enum MemoryType { MEMORY_UNKNOWN = 0, MEMORY_PINNED_HOST = 1, MEMORY_DEVICE = 2 } MemoryType;
@@ -105,7 +107,7 @@ typedef struct ModuleImage {
 // Any thread may call any of these at any time. Each comment names the CUDA function that is mirrored.
 typedef struct Driver {
   DriverResult (*init)(unsigned flags);                                                // cuInit
-  DriverResult (*version)(int *version); // cuDriverGetVersion
+  DriverResult (*version)(int *version);                                               // cuDriverGetVersion
   DriverResult (*device_count)(int *count);                                            // cuDeviceGetCount
   DriverResult (*device_attribute)(int *value, DeviceAttribute attribute, int device); // cuDeviceGetAttribute
   DriverResult (*device_name)(char *name, int size, int device);                       // cuDeviceGetName

@@ -91,7 +91,8 @@ static bool load_image(const Call *call, DriverModule **module) {
   int version;
   if (!is_unreadable || driver->version(&version) != DRIVER_SUCCESS) return false;
   return fail(call->failure,
-              "%s; the NVIDIA driver may be too old: it is for CUDA %d.%d, so update it or compile with that CUDA's ptxas",
+              "%s; the NVIDIA driver may be too old: it is for CUDA %d.%d, so update it or compile with that "
+              "CUDA's ptxas",
               failure_text(call->failure), version / 1000, version % 1000 / 10);
 }
 

@@ -1,4 +1,4 @@
-// Each allocation is one of malloc's, and under ASan its link and a list's spare room are poisoned.
+// Each allocation is one of malloc's, and under ASan the word before it and a list's spare room are poisoned.
 #include "passes/support/arena.h"
 
 #include <sanitizer/asan_interface.h>
@@ -10,7 +10,8 @@
 #include <string.h>
 
 typedef struct Allocation {
-  struct Allocation *next;
+  struct Allocation *next; // never poisoned, or the leak checker would not follow it
+  uint64_t guard;
   alignas(max_align_t) char bytes[];
 } Allocation;
 
@@ -29,7 +30,6 @@ Arena *arena_create(void) { return allocate(sizeof(Arena)); }
 
 void arena_destroy(Arena *arena) {
   for (Allocation *at = arena->newest, *next; at; at = next) {
-    ASAN_UNPOISON_MEMORY_REGION(at, sizeof *at);
     next = at->next;
     free(at);
   }
@@ -41,7 +41,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
   bool overflows = __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX;
   Allocation *allocation = allocate(overflows ? SIZE_MAX : sizeof(Allocation) + bytes);
   allocation->next = arena->newest;
-  ASAN_POISON_MEMORY_REGION(allocation, sizeof *allocation);
+  ASAN_POISON_MEMORY_REGION(&allocation->guard, sizeof allocation->guard);
   arena->newest = allocation;
   return allocation->bytes;
 }

@@ -91,7 +91,8 @@ DriverResult context_push(DriverContext *context) {
   while (known && known != context) known = known->next;
   sim_unlock(DRIVER_SUCCESS);
   if (!known) return sim_error(DRIVER_INVALID_CONTEXT, "that is not a context of the simulator");
-  if (pushed == MAX_PUSHED) return sim_error(DRIVER_INVALID_VALUE, "the thread has %d contexts already", MAX_PUSHED);
+  if (pushed == MAX_PUSHED)
+    return sim_error(DRIVER_INVALID_VALUE, "the thread has %d contexts already", MAX_PUSHED);
   stack[pushed++] = context;
   return DRIVER_SUCCESS;
 }

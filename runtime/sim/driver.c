@@ -32,7 +32,8 @@ static DriverResult check_context(void) { return context_id(NULL, &(uint64_t){0}
 
 static DriverResult init(unsigned flags) {
   Settings settings;
-  DriverResult result = flags ? sim_error(DRIVER_INVALID_VALUE, "the flags must be 0") : read_settings(&settings);
+  DriverResult result =
+      flags ? sim_error(DRIVER_INVALID_VALUE, "the flags must be 0") : read_settings(&settings);
   if (result || settings.driver != SIM_DRIVER_NONE) return result;
   return sim_error(DRIVER_NO_DEVICE, "no NVIDIA driver, since TAWA_SIM_DRIVER is none");
 }
@@ -85,7 +86,8 @@ static DriverResult module_load(DriverModule **loaded, const ModuleImage *image)
   Settings settings;
   DriverResult result = read_settings(&settings);
   if (result) return result;
-  if (settings.driver == SIM_DRIVER_OLD) return sim_error(DRIVER_INVALID_IMAGE, "the kernel's image is invalid");
+  if (settings.driver == SIM_DRIVER_OLD)
+    return sim_error(DRIVER_INVALID_IMAGE, "the kernel's image is invalid");
   if (!image->ptx) return sim_error(DRIVER_INVALID_PTX, "the module has no PTX");
   DriverContext *context;
   sim_lock();
@@ -104,7 +106,8 @@ static DriverResult module_function(DriverFunction **found, DriverModule *module
   DriverResult result = module_decode(&module->text, name, &function->program);
   if (result) return sim_unlock(result);
   if (function->program.static_shared_bytes > DEFAULT_SHARED_BYTES)
-    return sim_unlock(sim_error(DRIVER_INVALID_PTX, "kernel %s has over 48 KiB of static shared memory", name));
+    return sim_unlock(
+        sim_error(DRIVER_INVALID_PTX, "kernel %s has over 48 KiB of static shared memory", name));
   function->context_id = module->context_id;
   function->allowed_shared_bytes = DEFAULT_SHARED_BYTES - function->program.static_shared_bytes;
   LIST_PUSH(module->text.arena, module->functions, function);
@@ -139,10 +142,14 @@ static DriverResult prepare_launch(Launch *launch, const DriverFunction *functio
   DriverResult result = context_in_use(&context);
   if (!result) result = read_settings(&settings);
   if (result) return result;
-  *launch = (Launch){.program = &function->program, .heap = &context->heap, .time = &instructions_run,
-                     .multiprocessors = (unsigned)settings.multiprocessors, .seed = settings.seed};
+  *launch = (Launch){.program = &function->program,
+                     .heap = &context->heap,
+                     .time = &instructions_run,
+                     .multiprocessors = (unsigned)settings.multiprocessors,
+                     .seed = settings.seed};
   if (function->context_id != context->id)
-    return sim_error(DRIVER_INVALID_CONTEXT, "kernel %s was loaded in another context", function->program.name);
+    return sim_error(DRIVER_INVALID_CONTEXT, "kernel %s was loaded in another context",
+                     function->program.name);
   return shape_launch(launch, config, function->allowed_shared_bytes);
 }
 
@@ -220,7 +227,8 @@ static void poison(DeviceAddress address, size_t bytes) {
 }
 
 static void *bytes_at(DeviceAddress address, size_t bytes) {
-  void *found = heap_spans(address) ? heap_find(heap_of(address), address, bytes) : (void *)(uintptr_t)address;
+  void *found =
+      heap_spans(address) ? heap_find(heap_of(address), address, bytes) : (void *)(uintptr_t)address;
   if (found) return found;
   char place[128];
   heap_describe(heap_of(address), address, place, sizeof place);

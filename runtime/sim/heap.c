@@ -16,7 +16,8 @@ DriverResult heap_allocate(Heap *heap, DeviceAddress *address, size_t bytes) {
   for (unsigned tried = 0; tried < HEAP_SLOTS; tried++) {
     uint64_t index = next_slot++ % HEAP_SLOTS;
     if (is_taken[index]) continue;
-    uint8_t *data = bytes <= heap->room->bytes && heap->room->used <= heap->room->bytes - bytes ? malloc(bytes) : NULL;
+    uint8_t *data =
+        bytes <= heap->room->bytes && heap->room->used <= heap->room->bytes - bytes ? malloc(bytes) : NULL;
     if (!data) break;
     is_taken[index] = true;
     heap->room->used += bytes;
@@ -24,7 +25,8 @@ DriverResult heap_allocate(Heap *heap, DeviceAddress *address, size_t bytes) {
     *address = ((HEAP_FIRST_SPAN + index) << HEAP_SPAN_BITS) + HEAP_MIDDLE;
     return DRIVER_SUCCESS;
   }
-  return sim_error(DRIVER_OUT_OF_MEMORY, "out of memory: the simulator has no room for %zu more bytes", bytes);
+  return sim_error(DRIVER_OUT_OF_MEMORY, "out of memory: the simulator has no room for %zu more bytes",
+                   bytes);
 }
 
 static void release_slot(Heap *heap, uint64_t index) {

@@ -29,7 +29,8 @@ static DriverResult read_number(const char *name, uint64_t low, uint64_t high, u
 }
 
 static DriverResult read_driver(Settings *settings) {
-  static const char *const words[] = {[SIM_DRIVER_NEW] = "new", [SIM_DRIVER_OLD] = "old", [SIM_DRIVER_NONE] = "none"};
+  static const char *const words[] = {
+      [SIM_DRIVER_NEW] = "new", [SIM_DRIVER_OLD] = "old", [SIM_DRIVER_NONE] = "none"};
   const char *word = setting("TAWA_SIM_DRIVER", "new");
   for (SimulatedDriver driver = SIM_DRIVER_NEW; driver <= SIM_DRIVER_NONE; driver++) {
     settings->driver = driver;
@@ -51,8 +52,8 @@ static DriverResult read_gpus(Settings *settings) {
     if (*at++ != ',') break;
   }
   return sim_error(DRIVER_INVALID_VALUE,
-                   "TAWA_SIM_GPUS is '%s', but must be none, or up to %d compute capabilities, as in 8.0,9.0", text,
-                   MAX_SIMULATED_GPUS);
+                   "TAWA_SIM_GPUS is '%s', but must be none, or up to %d compute capabilities, as in 8.0,9.0",
+                   text, MAX_SIMULATED_GPUS);
 }
 
 DriverResult read_settings(Settings *settings) {

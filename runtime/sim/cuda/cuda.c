@@ -7,7 +7,8 @@ static CUresult as_cuda(DriverResult result) { return result ? CUDA_ERROR_UNKNOW
 
 CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *parameters, unsigned flags, CUdevice device) {
   if (parameters || flags)
-    return as_cuda(sim_error(DRIVER_INVALID_VALUE, "the simulator's contexts take no parameters and no flags"));
+    return as_cuda(
+        sim_error(DRIVER_INVALID_VALUE, "the simulator's contexts take no parameters and no flags"));
   return as_cuda(context_create(context, device));
 }
 

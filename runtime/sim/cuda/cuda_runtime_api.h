@@ -1,5 +1,5 @@
-// CUDA's devices, streams and graphs, in the simulator. Put this folder on the include path in place of the toolkit's.
-// The symbols have other names, so that they never stand in the way of libcudart's.
+// CUDA's devices, streams and graphs, in the simulator. Put this folder on the include path in place of the
+// toolkit's. The symbols have other names, so that they never stand in the way of libcudart's.
 #ifndef TAWA_SIM_CUDA_RUNTIME_API_H
 #define TAWA_SIM_CUDA_RUNTIME_API_H
 

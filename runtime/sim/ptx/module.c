@@ -66,7 +66,8 @@ static void index_function(Reader *r, Module *module, bool is_entry) {
 static void read_file(Reader *r, Module *module) {
   SourceFile file = {read_number(r), NULL};
   const Token *name = read_kind(r, TOKEN_STRING, "a file's name");
-  if (name->length < 2 || name->text[name->length - 1] != '"') read_error(r, name, "a file's name lacks its last quote");
+  if (name->length < 2 || name->text[name->length - 1] != '"')
+    read_error(r, name, "a file's name lacks its last quote");
   file.name = arena_printf(r->arena, "%.*s", (int)name->length - 2, name->text + 1);
   LIST_PUSH(r->arena, module->files, file);
   skip_line(r, name);

@@ -35,7 +35,8 @@ uint32_t strip_number(Token *name) {
 static Symbol *find_in(const Scope *scope, const Token *name, uint32_t number) {
   for (Symbol *symbol = *bucket_of(scope, name); symbol; symbol = symbol->next) {
     bool suits = number == NO_NUMBER ? symbol->kind != SYMBOL_NUMBERED : number < symbol->count;
-    if (suits && symbol->length == name->length && !memcmp(symbol->name, name->text, name->length)) return symbol;
+    if (suits && symbol->length == name->length && !memcmp(symbol->name, name->text, name->length))
+      return symbol;
   }
   return NULL;
 }
@@ -58,7 +59,8 @@ Declaration read_declaration(Reader *r) {
     const Token *directive = read_any(r);
     if (token_is(directive, ".align")) {
       unsigned alignment = read_at_most(r, 1 << 16);
-      if (!alignment || alignment & (alignment - 1)) read_error(r, directive, "an alignment must be a power of two");
+      if (!alignment || alignment & (alignment - 1))
+        read_error(r, directive, "an alignment must be a power of two");
       if (!is_pointer) declaration.alignment = alignment;
     } else if (token_is(directive, ".ptr")) {
       is_pointer = true;

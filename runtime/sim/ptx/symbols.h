@@ -6,7 +6,13 @@
 #include "runtime/sim/program.h"
 #include "runtime/sim/ptx/reader.h"
 
-typedef enum SymbolKind { SYMBOL_REGISTER, SYMBOL_NUMBERED, SYMBOL_VARIABLE, SYMBOL_LABEL, SYMBOL_FUNCTION } SymbolKind;
+typedef enum SymbolKind {
+  SYMBOL_REGISTER,
+  SYMBOL_NUMBERED,
+  SYMBOL_VARIABLE,
+  SYMBOL_LABEL,
+  SYMBOL_FUNCTION
+} SymbolKind;
 
 typedef struct Symbol {
   const char *name;

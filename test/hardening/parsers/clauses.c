@@ -1,4 +1,5 @@
-// Clauses, under each directive. Each line is parsed over what those before it gave, as a pragma is over flags.
+// Clauses, under each directive. Each line is parsed over what those before it gave, as a pragma is over
+// flags.
 #include "plugin/clauses.h"
 
 #include "test/hardening/parsers/target.h"

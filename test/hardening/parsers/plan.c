@@ -35,7 +35,8 @@ static void evaluate_launch(Evaluator values, const PlanLaunch *launch) {
   LIST_EACH (map, launch->maps) {
     assert(map.rank && map.element_bytes && map.element_bytes <= 8 && map.swizzle_bytes <= 128);
     evaluate(&values, map.usable), evaluate(&values, map.base), evaluate(&values, map.rows);
-    for (unsigned i = 0; i < map.rank; i++) evaluate(&values, map.extents[i]), evaluate(&values, map.byte_strides[i]);
+    for (unsigned i = 0; i < map.rank; i++)
+      evaluate(&values, map.extents[i]), evaluate(&values, map.byte_strides[i]);
   }
 }
 

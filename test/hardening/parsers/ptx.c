@@ -12,7 +12,8 @@ static void check_instruction(const Program *program, const Instruction *in) {
 }
 
 static void check_refusal(DriverResult result) {
-  assert(result == DRIVER_NOT_FOUND || strncmp(sim_error_text(result), "PTX line ", strlen("PTX line ")) == 0);
+  assert(result == DRIVER_NOT_FOUND ||
+         strncmp(sim_error_text(result), "PTX line ", strlen("PTX line ")) == 0);
 }
 
 static void decode(const Module *module, const Symbol *entry) {
@@ -20,7 +21,8 @@ static void decode(const Module *module, const Symbol *entry) {
   DriverResult result =
       module_decode(module, arena_printf(module->arena, "%.*s", (int)entry->length, entry->name), &program);
   if (result) check_refusal(result);
-  for (unsigned i = 0; !result && i < program.code.count; i++) check_instruction(&program, &program.code.items[i]);
+  for (unsigned i = 0; !result && i < program.code.count; i++)
+    check_instruction(&program, &program.code.items[i]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -16,8 +16,9 @@ static void write_input(const uint8_t *data, size_t size) {
 }
 
 static bool are_same(const TuningEntry *a, const TuningEntry *b) {
-  return tuning_find((TuningEntries){(TuningEntry *)a, 1, 1}, &b->key) && strcmp(a->clauses, b->clauses) == 0 &&
-         a->nanoseconds == b->nanoseconds && a->untuned_nanoseconds == b->untuned_nanoseconds;
+  return tuning_find((TuningEntries){(TuningEntry *)a, 1, 1}, &b->key) &&
+         strcmp(a->clauses, b->clauses) == 0 && a->nanoseconds == b->nanoseconds &&
+         a->untuned_nanoseconds == b->untuned_nanoseconds;
 }
 
 static void check_saving(Arena *arena, TuningEntries before) {

@@ -31,6 +31,12 @@ TEST(Clauses, ReadsEachClause) {
   EXPECT_TRUE(c.transient);
 }
 
+TEST(Clauses, KeepsNoValueThatIsOutOfRange) {
+  auto [c, error, offset] = parse("tile(128, 128, 64) consumers(1 << 26)"); // 64 times this wraps to zero
+  EXPECT_EQ(error, "consumers must be from 1 to 3, not 67108864");
+  EXPECT_EQ(c.consumers, 0U);
+}
+
 TEST(Clauses, PromotesUnlessPrecisionIsFast) {
   EXPECT_FALSE(parse("depth(3)").clauses.fast);
   EXPECT_TRUE(parse("precision ( fast ) depth(3)").clauses.fast);

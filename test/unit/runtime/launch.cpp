@@ -164,6 +164,22 @@ TEST_F(Launching, UsesThePrimaryContextOfThePointersAndLeavesIt) {
   EXPECT_TRUE(says(run(1, 1, far_x, 1, far_y, 1), "but the thread's context is on GPU 0"));
 }
 
+TEST_F(Launching, AThreadWithNoContextWaitsForEachGpuThatItsCallsUsed) {
+  void *far = allocate(4, MEMORY_DEVICE, 1);
+  ASSERT_EQ(run(1, 1, far, 1, far, 1), "");
+  for (bool has_context : {false, true}) {
+    if (has_context) contexts = {1};
+    Failure failure{};
+    ContextScope scope;
+    ASSERT_TRUE(device_enter(&device, ANY_GPU, &scope, &failure));
+    calls.clear();
+    ASSERT_TRUE(device_wait_elsewhere(&device, &scope, &failure));
+    EXPECT_EQ(count("synchronize"), has_context ? 0 : 1);
+    EXPECT_EQ(contexts, std::vector<uintptr_t>{1});
+    ASSERT_TRUE(device_leave(&device, &scope, &failure));
+  }
+}
+
 TEST_F(Launching, ReloadsInANewContextAtTheOldAddress) {
   ASSERT_EQ(run(1, 1, x, 1, y, 1), "");
   context_generation++;

@@ -131,7 +131,8 @@ void add_memory(Driver &d) {
           {POINTER_MEMORY_TYPE, at.type}, {POINTER_IS_MANAGED, at.managed}, {POINTER_DEVICE_ORDINAL, at.gpu}};
       uint64_t start = found ? std::prev(mock().memory.upper_bound(address))->first : 0;
       uint64_t piece = (address - start) / 16 * 16;
-      std::map<int, uint64_t> spans{{POINTER_CONTEXT, at.type == MEMORY_DEVICE ? at.gpu + 1 : 0},{POINTER_RANGE_START, start},
+      std::map<int, uint64_t> spans{{POINTER_CONTEXT, at.type == MEMORY_DEVICE ? at.gpu + 1 : 0},
+                                    {POINTER_RANGE_START, start},
                                     {POINTER_RANGE_SIZE, at.bytes},
                                     {POINTER_MAPPING_START, start + piece},
                                     {POINTER_MAPPING_SIZE, found && piece != at.hole ? 16 : 0}};

@@ -1,6 +1,10 @@
 // What the driver refuses: text that it cannot read, tensor maps, launches and settings.
 #include "test/unit/sim/harness.h"
 
+extern "C" {
+#include "runtime/sim/context.h"
+}
+
 #include <functional>
 
 namespace {
@@ -23,10 +27,23 @@ TEST_F(Refusals, TextThatItCannotRead) {
       {"wgmma.mma_async.sync.aligned.m64n12k16.f32.f16.f16 {%r0}, %d0, %d1, 0, 1, 1, 0, 0;", "m64n12k16"},
       {"// tawa.role name=lonely", "lacks 'first_warp='"},
       {"{", "ends too soon"},
+      {".reg .b32 %x<3>; mov.b32 %x3, 0;", "unknown register or variable '%x3'"},
+      {"mov.b32 %r01, 0;", "unknown register or variable '%r01'"},
+      {"mov.b32 %r, 0;", "unknown register or variable '%r'"},
+      {".local .align 24 .b8 odd[8];", "a power of two"},
   };
   for (auto [body, phrase] : cases)
     EXPECT_TRUE(mentions(launch(kernel_ptx("", body), "k", {}, {}), {phrase}));
   EXPECT_TRUE(mentions(launch(kernel_ptx("", ""), "other", {}, {}), {"no kernel 'other'"}));
+  EXPECT_TRUE(mentions(launch(".entry k { @5 ret; }", "k", {}, {}), {"only a register"}));
+  EXPECT_TRUE(mentions(launch(".file 1 \"\n.entry k {}", "k", {}, {}), {"lacks its last quote"}));
+}
+
+// At a symbol each, these would take all the memory there is.
+TEST_F(Refusals, NotForRegistersThatAreOnlyDeclared) {
+  std::string body;
+  for (int i = 0; i < 4096; i++) body += ".reg .b32 %v" + std::to_string(i) + "_<1000000>;";
+  EXPECT_EQ(launch(kernel_ptx("", body + "mov.b32 %v7_999999, %v8_0;"), "k", {}, {}), "");
 }
 
 TEST_F(Refusals, NotForWindowsLineEnds) {
@@ -101,6 +118,31 @@ TEST_F(Refusals, CopiesOutsideAnAllocation) {
   EXPECT_EQ(driver.release(address + 1), DRIVER_INVALID_VALUE);
   EXPECT_EQ(driver.release(address), DRIVER_SUCCESS);
   EXPECT_TRUE(mentions(text_of(driver.copy((DeviceAddress)host, address, 1, nullptr)), {"in no allocation"}));
+}
+
+TEST_F(Refusals, WhatAnotherContextOwns) {
+  DeviceAddress address = allocate(4);
+  std::string ptx = kernel_ptx(".param .b64 out", "ld.param.b64 %d0, [out]; st.global.b32 [%d0], 1;");
+  ASSERT_EQ(launch(ptx, "k", {}, {&address}), "");
+  DriverContext *other;
+  ASSERT_EQ(text_of(context_create(&other, 0)), "");
+  EXPECT_TRUE(mentions(launch(ptx, "k", {}, {&address}), {"loaded in another context"}));
+  EXPECT_TRUE(mentions(launch(ptx + "\n", "k", {}, {&address}), {"out of bounds"}));
+  ASSERT_EQ(text_of(context_destroy(other)), "");
+  EXPECT_TRUE(mentions(text_of(driver.allocate(&address, 4)), {"the context is destroyed"}));
+  EXPECT_EQ(text_of(driver.context_pop(nullptr)), "");
+}
+
+TEST_F(Refusals, MachinesThatItCannotPresent) {
+  const std::pair<const char *, const char *> cases[] = {
+      {"TAWA_SIM_GPUS", "9"},       {"TAWA_SIM_GPUS", "9.0,"},
+      {"TAWA_SIM_GPUS", "9.0 8.0"}, {"TAWA_SIM_GPUS", "9.0,9.0,9.0,9.0,9.0,9.0,9.0,9.0,9.0"},
+      {"TAWA_SIM_DRIVER", "12"},    {"TAWA_SIM_MEMORY", "1G"}};
+  for (auto [name, value] : cases) {
+    setenv(name, value, 1);
+    EXPECT_TRUE(mentions(text_of(driver.init(0)), {name, value}));
+    unsetenv(name);
+  }
 }
 
 TEST_F(Refusals, Settings) {

@@ -18,8 +18,16 @@ static const struct Sizes {
   Shape plain, deep, square; // the second has few tiles, so its sum is split and it takes a workspace
   size_t largest_block;
 } small = {4, 2, 2, 1, 72, 2 * END_ROWS, {70, 40, 72}, {8, 32, 128}, {40, 32, 32}, 1 << 20},
-  large = {MOST_THREADS, 100, 1000, 8, 2048, (1 << 24) + (1 << 20), {2000, 2056, 1024}, {64, 1024, 8192},
-           {2048, 512, 512}, (size_t)1 << 37},
+  large = {MOST_THREADS,
+           100,
+           1000,
+           8,
+           2048,
+           (1 << 24) + (1 << 20),
+           {2000, 2056, 1024},
+           {64, 1024, 8192},
+           {2048, 512, 512},
+           (size_t)1 << 37},
   *size;
 
 static _Thread_local int errors;
@@ -107,7 +115,8 @@ static void try_chain(void) {
 }
 
 static void try_mixed(void) {
-  for (unsigned on_host = 0; on_host < 8; on_host++) EXPECT(attempt_once(product_create(size->square, WHOLE, on_host)));
+  for (unsigned on_host = 0; on_host < 8; on_host++)
+    EXPECT(attempt_once(product_create(size->square, WHOLE, on_host)));
 }
 
 // For a machine on which no kernel runs.
@@ -249,7 +258,8 @@ static void check_ends(_Float16 *const arrays[3], int rows, int columns, bool at
     if (!attends) chain_check(*p, 1);
     free(p->A.host), free(p->B.host), free(p->C.host);
   }
-  printf("%s of %zu elements is right at both ends\n", attends ? "attention" : "a product, then a map,", (size_t)rows * columns);
+  printf("%s of %zu elements is right at both ends\n", attends ? "attention" : "a product, then a map,",
+         (size_t)rows * columns);
 }
 
 static void try_ends(void) {
@@ -267,10 +277,11 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
     bool meets_errors;
-  } trials[] = {{"threads", try_threads, false}, {"capture", try_capture, false}, {"chain", try_chain, false},
-                {"mixed", try_mixed, false}, {"repeats", try_repeats, false}, {"ends", try_ends, false},
-                {"reset", try_reset, false}, {"contexts", try_contexts, true}, {"devices", try_devices, true},
-                {"memory", try_memory, true}, {"refusal", try_refusal, true}};
+  } trials[] = {
+      {"threads", try_threads, false}, {"capture", try_capture, false},  {"chain", try_chain, false},
+      {"mixed", try_mixed, false},     {"repeats", try_repeats, false},  {"ends", try_ends, false},
+      {"reset", try_reset, false},     {"contexts", try_contexts, true}, {"devices", try_devices, true},
+      {"memory", try_memory, true},    {"refusal", try_refusal, true}};
   EXPECT(argc == 2 || (argc == 3 && strcmp(argv[2], "large") == 0));
   size = argc == 3 ? &large : &small;
   for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {

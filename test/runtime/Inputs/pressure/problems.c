@@ -46,7 +46,9 @@ void matrix_fill(Matrix m, Values values) {
   EXPECT(m.argument == m.host || tawa_copy(m.argument, m.host, matrix_bytes(m)));
 }
 
-void matrix_fetch(Matrix m) { EXPECT(m.argument == m.host || tawa_copy(m.host, m.argument, matrix_bytes(m))); }
+void matrix_fetch(Matrix m) {
+  EXPECT(m.argument == m.host || tawa_copy(m.host, m.argument, matrix_bytes(m)));
+}
 
 bool matrix_is_spoilt(Matrix m) {
   matrix_fetch(m);
@@ -110,7 +112,8 @@ void problem_check(Problem p) {
   for (int turn = 0; turn < CHECKED_ROWS; turn++) {
     int row = checked_row(p.C, turn);
     (p.length ? attention_row : product_row)(p, row, want);
-    for (int j = 0; j < p.C.columns; j++) EXPECT(fabsf(row_of(p.C, row)[j] - want[j]) <= tolerance * (1 + fabsf(want[j])));
+    for (int j = 0; j < p.C.columns; j++)
+      EXPECT(fabsf(row_of(p.C, row)[j] - want[j]) <= tolerance * (1 + fabsf(want[j])));
   }
 }
 
