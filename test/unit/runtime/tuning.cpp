@@ -236,7 +236,7 @@ TEST_F(Tuner, AWarmCallAsksNoMoreOfTheDriverThanAnUntunedKernel) {
   called = &object;
   run(), run();
   EXPECT_EQ(with_winner, calls);
-  EXPECT_EQ(calls, (std::vector<std::string>{"locate", "current", "push", "id", "launch", "pop"}));
+  EXPECT_EQ(calls, (std::vector<std::string>{"locate", "current", "id", "push", "launch", "pop"}));
 }
 
 } // namespace
