@@ -1,4 +1,6 @@
 // Reads `#pragma tawa`, and leaves it on the function as annotations, or on the loop as a hint.
+#include "clang-frontend/signature.h"
+
 #include <llvm-c/Core.h>
 
 extern "C" {
@@ -126,7 +128,10 @@ public:
   }
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
-    for (Decl *declaration : group) visit(declaration);
+    for (Decl *declaration : group) {
+      visit(declaration);
+      annotate_signatures(declaration);
+    }
     return true;
   }
 

@@ -5,6 +5,7 @@
 #include "passes/raise/ir.h"
 #include "plugin/host/host.h"
 #include "plugin/host/ptx.h"
+#include "plugin/host/signature.h"
 #include "plugin/host/slots.h"
 #include "plugin/kernel.h"
 #include "plugin/shims/annotations.h"
@@ -44,6 +45,8 @@ static LLVMValueRef make_entry(Session *session, LLVMValueRef function) {
   Slots slots = slots_of(&k);
   if (!k.failed) {
     function_set_attribute(function, NAME_ATTRIBUTE, kernel_name(&k));
+    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, SIGNATURE_ATTRIBUTE,
+                                     strlen(SIGNATURE_ATTRIBUTE));
     // An entry point cannot be called, so callers get a copy.
     if (LLVMGetFirstUse(function)) LLVMReplaceAllUsesWith(function, clone_as_helper(function));
     flatten_parameters(&k, slots);

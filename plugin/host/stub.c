@@ -2,6 +2,7 @@
 
 #include "passes/support/build.h"
 #include "passes/support/map.h"
+#include "plugin/host/signature.h"
 #include "plugin/kernel.h"
 #include "plugin/shims/function.h"
 #include "plugin/tune/candidates.h"
@@ -79,7 +80,7 @@ static LLVMValueRef add_bytes(Kernel *k, const char *part, const char *data, siz
   return global;
 }
 
-static LLVMValueRef add_text(Kernel *k, const char *part, const char *text) {
+LLVMValueRef add_text(Kernel *k, const char *part, const char *text) {
   return add_bytes(k, part, text, strlen(text));
 }
 
@@ -121,6 +122,7 @@ LLVMValueRef build_object(Kernel *k, const Compiled *compiled, LLVMValueRef loop
 
 void build_stub(Kernel *k, Slots slots, const Compiled *compiled, LLVMValueRef loops) {
   LLVMValueRef object = build_object(k, compiled, loops);
+  export_signature(k, object);
   function_clear(k->function);
   function_unmark(k->function);
   begin_body(k, k->function);

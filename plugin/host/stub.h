@@ -18,8 +18,9 @@ Compiled compile_kernel(Kernel *k);
 Compiled compile_with(Kernel *k, const char *more_clauses);
 LLVMModuleRef device_module(Kernel *k, const char *more_clauses);
 
-// An internal global that is named after the kernel, and the TawaObject as one.
+// An internal global that is named after the kernel, and a string and the TawaObject as one.
 LLVMValueRef add_global(Kernel *k, const char *part, LLVMValueRef value);
+LLVMValueRef add_text(Kernel *k, const char *part, const char *text);
 LLVMValueRef build_object(Kernel *k, const Compiled *compiled, LLVMValueRef loops);
 
 // TawaObject's `loops`. It reaches only copies of the user's functions, so that a kernel that it calls stays
