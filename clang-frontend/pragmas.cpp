@@ -130,7 +130,7 @@ public:
   bool HandleTopLevelDecl(DeclGroupRef group) override {
     for (Decl *declaration : group) {
       visit(declaration);
-      annotate_signatures(declaration);
+      signature::annotate(declaration);
     }
     return true;
   }

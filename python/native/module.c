@@ -25,8 +25,8 @@ typedef struct Call {
   PyObject *values, *key; // tuples with an item for each argument
   Array *arrays;
   uint64_t *floats;
-  bool knows_stream;
-  TawaBoundCall bound;
+  void *stream;
+  bool knows_stream, waits;
 } Call;
 
 static bool succeeded(char *message) {
@@ -78,7 +78,7 @@ static PyObject *take_scalar(Call *call, Py_ssize_t position, PyObject *value) {
 static PyObject *take_exchanged(Call *call, Array *array, const DlpackExchange *exchange, PyObject *value) {
   if (!array_from_exchange(array, exchange, value)) return NULL;
   if (!call->knows_stream && array_is_on_gpu(array)) {
-    if (exchange->current_stream(DLPACK_CUDA, array->tensor->device_id, &call->bound.stream)) return NULL;
+    if (exchange->current_stream(DLPACK_CUDA, array->tensor->device_id, &call->stream)) return NULL;
     call->knows_stream = true;
   }
   return array_layout(array);
@@ -108,13 +108,12 @@ static bool take_other_arrays(Call *call, bool is_stream_given) {
   for (Py_ssize_t i = 0; i < call->kernel.count; i++) {
     if (PyTuple_GetItem(call->key, i)) continue;
     Array *array = &call->arrays[i];
-    PyObject *capsule =
-        PyObject_CallFunction(call->kernel.export_array, "OK", PyTuple_GetItem(call->values, i),
-                              (unsigned long long)call->bound.stream);
+    PyObject *capsule = PyObject_CallFunction(
+        call->kernel.export_array, "OK", PyTuple_GetItem(call->values, i), (unsigned long long)call->stream);
     PyObject *item = array_from_capsule(array, capsule) ? array_layout(array) : NULL;
     if (!item) return refuse(call, i);
     PyTuple_SetItem(call->key, i, item);
-    call->bound.waits |= !is_stream_given && array_is_on_gpu(array);
+    call->waits |= !is_stream_given && array_is_on_gpu(array);
   }
   return true;
 }
@@ -126,16 +125,19 @@ static bool launch(Call *call) {
   size_t bytes = (size_t)PyBytes_Size(binding);
   memcpy(words, PyBytes_AsString(binding), bytes);
   Py_DECREF(binding);
-  call->bound.arguments = words;
-  call->bound.bytes = words + bytes / sizeof *words / 2;
-  call->bound.is_on_host = true;
+  TawaBoundCall bound = {.object = (TawaObject *)call->kernel.object,
+                         .arguments = words,
+                         .bytes = words + bytes / sizeof *words / 2,
+                         .stream = call->stream,
+                         .is_on_host = true,
+                         .waits = call->waits};
   for (Py_ssize_t i = 0; i < call->kernel.count; i++) {
     const DlpackTensor *tensor = call->arrays[i].tensor;
     words[call->kernel.slots[i]] |= tensor ? (uintptr_t)tensor->data + tensor->byte_offset : call->floats[i];
-    if (array_is_on_gpu(&call->arrays[i])) call->bound.is_on_host = false;
+    if (array_is_on_gpu(&call->arrays[i])) bound.is_on_host = false;
   }
   PyThreadState *thread = PyEval_SaveThread();
-  char *message = tawa_binding_call(&call->bound);
+  char *message = tawa_binding_call(&bound);
   PyEval_RestoreThread(thread);
   return succeeded(message);
 }
@@ -151,9 +153,8 @@ static PyObject *call_kernel(PyObject *module, PyObject *arguments) {
     return NULL;
   if (PyTuple_Size(call.values) != kernel->count)
     return PyErr_Format(PyExc_TypeError, "wrong number of values");
-  call.bound.object = (TawaObject *)kernel->object;
   call.knows_stream = stream != Py_None;
-  if (call.knows_stream) call.bound.stream = PyLong_AsVoidPtr(stream);
+  if (call.knows_stream) call.stream = PyLong_AsVoidPtr(stream);
   call.key = PyErr_Occurred() ? NULL : PyTuple_New(kernel->count);
   if (!call.key) return NULL;
   Array arrays[kernel->count + 1];

@@ -44,13 +44,19 @@ class _Job:
             self.text, inputs = source.encode(), ["-x", "c", "-", "-x", "none"]
         else:
             self.text, inputs = b"", [os.path.abspath(source)]
-        self.arguments = ["-O2", "-fPIC", "-Qunused-arguments", *inputs, *map(os.fspath, flags)]
+        self.arguments = [
+            "-O2",
+            "-fPIC",
+            "-Wno-unused-command-line-argument",
+            *inputs,
+            *map(os.fspath, flags),
+        ]
+        self.versions = _run(["--version"]).stdout  # of Clang and ptxas
 
     def key(self) -> str:
         # -dD keeps the macros, which clauses may use, and which tell the target.
         expanded = _run([*self.arguments, "-E", "-dD"], self.text).stdout
-        versions = _run(["--version"]).stdout
-        return digest(expanded, versions, plugin_digest().encode(), *map(os.fsencode, self.arguments))
+        return digest(expanded, self.versions, plugin_digest().encode(), *map(os.fsencode, self.arguments))
 
     def link(self, output: Path) -> str:
         """Returns the warnings and remarks."""

@@ -14,6 +14,16 @@
 #define MASK_PAIRS 2 // a byte for each query and key
 #define MASK_ADDED 3 // a float for each query and key
 
+#ifndef T // so that the sources compile as they stand
+#define T __bf16
+#define D 128
+#define DV 128
+#define CAUSAL 1
+#define WINDOWED 0
+#define CAPPED 0
+#define MASK MASK_KEYS
+#endif
+
 // A mask's rows are W long, which is Lk or more, so that they can be aligned for TMA.
 #if MASK == MASK_NONE
 #define MASK_PARAMETERS const void *mask

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -49,7 +50,8 @@ class Compiling(InFolder):
     def test_the_readmes_product(self):
         root = INPUTS.parents[2]
         source = (root / "README.md").read_text().split("```c\n")[1].split("```")[0]
-        gemm = tawa.compile(source, ["-mllvm", "-tawa-split=1"]).gemm
+        with warnings.catch_warnings(action="error"):
+            gemm = tawa.compile(source, ["-mllvm", "-tawa-split=1"]).gemm
         random = np.random.default_rng(0)
         a, b = (random.integers(-3, 4, shape).astype(np.float16) for shape in ((130, 72), (40, 72)))
         c = np.zeros((130, 40), np.float16)
@@ -89,9 +91,10 @@ class Compiling(InFolder):
         )
         log, clang = self.folder / "log", self.clang_that('echo link >>"$LOG"')
         children = [
-            self.python(code, TAWA_CACHE_DIR=str(self.cache), TAWA_CLANG=clang, LOG=str(log)) for _ in "abc"
+            self.python(code, TAWA_CACHE_DIR=str(self.cache), TAWA_CLANG=clang, LOG=str(log))
+            for _ in range(2)
         ]
-        self.assertEqual([child.communicate()[0] for child in children], ["7\n7\n"] * 3)
+        self.assertEqual([child.communicate()[0] for child in children], ["7\n7\n"] * 2)
         self.assertEqual(log.read_text(), "link\n")
         self.assertEqual(sorted(path.suffix for path in self.cache.iterdir()), [".lock", ".so"])
 

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import tempfile
 import unittest
@@ -159,6 +160,16 @@ class Streams(unittest.TestCase):
             self.assertTrue(torch.cuda.default_stream().query())
 
         self.check_follows(stream, call)
+
+    @unittest.skipUnless(importlib.util.find_spec("cupy"), "needs CuPy")
+    def test_cupy(self):
+        import cupy
+
+        a, b = factor(256, 64), factor(128, 64)
+        arrays = [cupy.asarray(each.cpu().numpy()) for each in (a, b, factor(256, 128))]
+        with cupy.cuda.Stream(non_blocking=True):
+            kernels.gemm(*arrays)
+            assert_equal(torch.from_numpy(arrays[2].get()), product(a, b).cpu())
 
     def test_a_graph(self):
         a, b, c = factor(16, 4096), factor(128, 4096), factor(16, 128)  # split, so it needs a workspace
