@@ -36,7 +36,8 @@
 #define IS_KEPT(b, i, j) mask[b][i][j]
 #else
 #define MASK_PARAMETERS int W, const float mask[restrict B][Lq][W]
-#define IS_KEPT(b, i, j) (mask[b][i][j] != -INFINITY)
+// Scores are rounded away beside so low a float, so backward.c could not rebuild a whole row of them.
+#define IS_KEPT(b, i, j) (!(mask[b][i][j] <= -0x1p24F))
 #endif
 
 #if MASK == MASK_ADDED

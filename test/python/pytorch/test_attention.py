@@ -3,6 +3,7 @@ import unittest
 import torch
 from support import DEVICE, ON_GPU
 from torch.nn.functional import scaled_dot_product_attention
+from torch.testing import assert_close
 
 import tawa.torch
 from pytorch.accuracy import assert_as_close
@@ -87,6 +88,16 @@ class Attention(unittest.TestCase):
                 return sdpa(q, k, v, attn_mask=mask[:, None] if mask is kept else mask[:, None].to(q.dtype))
 
             self.compare(lambda *qkv, mask=mask: attention(*qkv, mask, scale=SCALE), theirs, tensors)
+
+    def test_a_very_low_float_hides_a_key(self):
+        """Models pad with such floats, and a padded query then has no other."""
+        tensors = inputs(20, 40)
+        kept = torch.rand(2, 20, 40, device=DEVICE) < 0.5
+        kept[1, :3] = False
+        want = with_gradients(lambda *qkv: attention(*qkv, kept), tensors)
+        for low in torch.finfo(torch.bfloat16).min, -1e9:
+            added = torch.where(kept, 0, low)
+            assert_close(with_gradients(lambda *qkv, added=added: attention(*qkv, added), tensors), want)
 
     def test_refusals(self):
         q, k, v = inputs(8, 16)
