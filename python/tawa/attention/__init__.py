@@ -58,13 +58,12 @@ def _mask_for_kernel(mask: Tensor | None, query: Tensor, key: Tensor) -> tuple[s
         raise TypeError(
             "attention: 'mask' must be bool [batch, keys], or bool or float [batch, queries, keys]"
         )
-    if mask.shape[-1] < key.shape[1]:
-        raise ValueError(
-            f"attention: 'mask' has shape {tuple(mask.shape)}, but there are {key.shape[1]} keys"
-        )
+    wanted = (*query.shape[: mask.ndim - 1], key.shape[1])
+    if mask.shape[:-1] != wanted[:-1] or mask.shape[-1] < wanted[-1]:
+        raise ValueError(f"attention: 'mask' has shape {tuple(mask.shape)}, but must have {wanted}")
     if not is_kept:
         return "MASK_ADDED", align_mask(mask.float())
-    if mask.ndim == 3 and mask.shape[1] == query.shape[1] == 1:
+    if mask.ndim == 3 and mask.shape[1] == 1:
         mask = mask[:, 0]
     return "MASK_KEYS" if mask.ndim == 2 else "MASK_PAIRS", align_mask(mask).view(torch.uint8)
 

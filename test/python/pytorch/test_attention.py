@@ -1,3 +1,4 @@
+import re
 import unittest
 
 import torch
@@ -101,10 +102,13 @@ class Attention(unittest.TestCase):
 
     def test_refusals(self):
         q, k, v = inputs(8, 16)
-        short = torch.ones(2, 15, dtype=torch.bool, device=DEVICE)
         self.assertRaisesRegex(TypeError, "'query' has dtype torch.float32", attention, q.float(), k, v)
         self.assertRaisesRegex(ValueError, "cannot serve 3 heads", attention, q[:, :, :3], k, v)
         self.assertRaisesRegex(ValueError, "'start' is 9", attention, q, k, v, start=9)
         self.assertRaisesRegex(ValueError, "'window'", attention, q, k, v, window=4)
-        self.assertRaisesRegex(ValueError, "'mask' has shape", attention, q, k, v, short)
+        for shape in (2, 15), (1, 17), (2, 1, 16):
+            mask = torch.ones(shape, dtype=torch.bool, device=DEVICE)
+            self.assertRaisesRegex(
+                ValueError, re.escape(f"'mask' has shape {shape}"), attention, q, k, v, mask
+            )
         self.assertRaisesRegex(ValueError, "'V' has shape", attention, q, k, v[:, :9], start=0)
