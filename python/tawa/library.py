@@ -56,8 +56,6 @@ class Library:
         return self._kernels[name]
 
     def __getattr__(self, name: str) -> Kernel:
-        if "_stored" not in vars(self):  # as in a copy that is being made
-            raise AttributeError(name)
         try:
             kernel = vars(self)[name] = self[name]
         except KeyError as cause:
@@ -69,6 +67,9 @@ class Library:
 
     def __fspath__(self) -> str:
         return os.fspath(self._path)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return load, (self._path,)
 
     def __repr__(self) -> str:
         return f"<tawa.Library of {', '.join(dir(self))}>"

@@ -33,8 +33,8 @@ class Parameter:
 
     @property
     def identifier(self) -> str:
-        """Its name in Python."""
-        return self.name + "_" * keyword.iskeyword(self.name)
+        """Its name in Python, where `stream` is an option of every call."""
+        return self.name + "_" * (keyword.iskeyword(self.name) or self.name == "stream")
 
     @property
     def brackets(self) -> str:

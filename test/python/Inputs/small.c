@@ -10,9 +10,9 @@ void scale(int M, int N, float by, const float X[M][N], float Y[M][N]) {
 }
 
 #pragma tawa kernel
-void scalars(bool flag, signed char c, unsigned short s, long l, _Float16 h, __bf16 b, float f, double lambda,
-             double out[8]) {
-  out[0] = flag, out[1] = c, out[2] = s, out[3] = (double)l, out[4] = h, out[5] = b, out[6] = f,
+void scalars(bool flag, signed char c, unsigned short s, long l, _Float16 h, __bf16 b, float stream,
+             double lambda, double out[8]) {
+  out[0] = flag, out[1] = c, out[2] = s, out[3] = (double)l, out[4] = h, out[5] = b, out[6] = stream,
   out[7] = lambda;
 }
 

@@ -51,7 +51,9 @@ class Calls(unittest.TestCase):
 
     def test_scalars_of_every_type(self):
         out = np.zeros(8)
-        self.kernels.scalars(True, -3, np.uint16(60000), -(2**40), 0.1, 0.1, 0.1, lambda_=0.1, out=out)
+        self.kernels.scalars(
+            True, -3, np.uint16(60000), -(2**40), 0.1, 0.1, stream_=0.1, lambda_=0.1, out=out
+        )
         want = [1, -3, 60000, -(2**40), float(np.float16(0.1)), 0.10009765625, float(np.float32(0.1)), 0.1]
         self.assertEqual(out.tolist(), want)
 

@@ -1,6 +1,7 @@
 """Compiling, the cache, and loading."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -134,6 +135,9 @@ class Loading(InFolder):
         copy = shutil.copy(library("small"), self.folder / "small.so")
         code = f"y = numpy.zeros((1, 1), 'f'); tawa.load({str(copy)!r}).scale(3, y + 2, y); print(y[0, 0])"
         self.assertEqual(self.python(code, PATH="").communicate()[0], "6.0\n")
+
+    def test_a_pickle_holds_the_path(self):
+        self.assertIs(pickle.loads(pickle.dumps(library("small"))), library("small"))
 
     def test_other_files(self):
         whole, path = Path(library("small")).read_bytes(), self.folder / "library.so"
