@@ -1,6 +1,7 @@
 // All that libtawa_rt exports.
 #include "runtime/tawa.h"
 
+#include "runtime/capture.h"
 #include "runtime/global.h"
 
 #include <stdatomic.h>
@@ -89,15 +90,23 @@ static bool serve_in_context(const Driver *driver, MemoryRequest *request, Failu
   return request->kind != REQUEST_FREE || succeeded(failure, driver, driver->release(to), "free the memory");
 }
 
+static bool serve_relaxed(Device *device, const ContextScope *scope, MemoryRequest *request,
+                          Failure *failure) {
+  CaptureMode mode;
+  if (!capture_relax(device->driver, &mode, failure)) return false;
+  bool waits_for_default_stream = request->kind != REQUEST_ALLOCATE && !thread_stream;
+  bool served = (!waits_for_default_stream || device_wait_elsewhere(device, scope, failure)) &&
+                serve_in_context(device->driver, request, failure);
+  return capture_restore(device->driver, mode, failure) && served;
+}
+
 static bool serve_on(Device *device, MemoryRequest *request, Failure *failure) {
   if (request->kind == REQUEST_COPY && (!request->to || !request->from))
     return fail(failure, "cannot copy through a null pointer");
   if (device->kind == DEVICE_CPU) return serve_on_cpu(request, failure);
   ContextScope scope;
   if (!device_enter(device, ANY_GPU, &scope, failure)) return false;
-  bool served = (request->kind == REQUEST_ALLOCATE || thread_stream ||
-                 device_wait_elsewhere(device, &scope, failure)) &&
-                serve_in_context(device->driver, request, failure);
+  bool served = serve_relaxed(device, &scope, request, failure);
   return device_leave(device, &scope, failure) && served;
 }
 

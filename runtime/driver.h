@@ -65,7 +65,7 @@ static inline size_t pointer_attribute_bytes(PointerAttribute attribute) {
 typedef enum MemoryType { MEMORY_UNKNOWN = 0, MEMORY_PINNED_HOST = 1, MEMORY_DEVICE = 2 } MemoryType;
 
 typedef struct DriverTensorMap {
-  alignas(64) uint64_t opaque[16];
+  alignas(128) uint64_t opaque[16]; // as CUDA 13 declares it, though its text asks for 64
 } DriverTensorMap;
 
 typedef enum MapDataType { MAP_UINT8 = 0, MAP_UINT16 = 1, MAP_UINT32 = 2, MAP_UINT64 = 4 } MapDataType;

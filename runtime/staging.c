@@ -1,5 +1,6 @@
 #include "runtime/staging.h"
 
+#include "runtime/capture.h"
 #include "runtime/compare.h"
 #include "runtime/footprint.h"
 #include "runtime/region.h"
@@ -128,7 +129,7 @@ static bool stage_and_run(Staging *s) {
   return fill_regions(s) && run_kernel(s) && (!call->device->check || check_results(s));
 }
 
-bool run_staged(const Call *call) {
+static bool run_with_copies(const Call *call) {
   Staging *s = calloc(1, sizeof *s);
   if (!s) return fail(call->failure, "out of host memory");
   s->call = call;
@@ -141,4 +142,12 @@ bool run_staged(const Call *call) {
   for (unsigned i = 0; i < call->plan->accesses.count; i++) runs_free(&s->footprints[i]);
   free(s);
   return ran;
+}
+
+bool run_staged(const Call *call) {
+  const Driver *driver = call->device->driver;
+  CaptureMode mode;
+  if (!capture_relax(driver, &mode, call->failure)) return false;
+  bool ran = run_with_copies(call);
+  return capture_restore(driver, mode, call->failure) && ran;
 }

@@ -2,6 +2,7 @@
 // it owns the buffers of the calls that it captured.
 #include "runtime/workspace.h"
 
+#include "runtime/capture.h"
 #include "runtime/module.h"
 
 #include <pthread.h>
@@ -35,25 +36,24 @@ typedef struct GraphMemory {
 
 static pthread_mutex_t lists_lock = PTHREAD_MUTEX_INITIALIZER;
 
-// On the stream, or at once for a graph. The relaxed mode keeps it from breaking any thread's capture.
+// On the stream, or at once for a graph.
 static bool allocate(const Call *call, DeviceAddress *address, size_t bytes, bool for_graph) {
   const Driver *driver = call->device->driver;
-  CaptureMode mode = CAPTURE_RELAXED;
-  if (!call_succeeded(call, driver->exchange_capture_mode(&mode), "relax the capture mode")) return false;
+  CaptureMode mode;
+  if (!capture_relax(driver, &mode, call->failure)) return false;
   DriverResult result =
       for_graph ? driver->allocate(address, bytes) : driver->allocate_on_stream(address, bytes, call->stream);
   if (result != DRIVER_SUCCESS)
     fail(call->failure, "cannot allocate a workspace of %zu bytes: %s", bytes, driver->error_text(result));
-  return call_succeeded(call, driver->exchange_capture_mode(&mode), "restore the capture mode") &&
-         result == DRIVER_SUCCESS;
+  return capture_restore(driver, mode, call->failure) && result == DRIVER_SUCCESS;
 }
 
 static bool release_on_stream(const Call *call, DeviceAddress address) {
   const Driver *driver = call->device->driver;
-  CaptureMode mode = CAPTURE_RELAXED;
-  if (!call_succeeded(call, driver->exchange_capture_mode(&mode), "relax the capture mode")) return false;
+  CaptureMode mode;
+  if (!capture_relax(driver, &mode, call->failure)) return false;
   bool released = call_succeeded(call, driver->release_on_stream(address, call->stream), "free a workspace");
-  return call_succeeded(call, driver->exchange_capture_mode(&mode), "restore the capture mode") && released;
+  return capture_restore(driver, mode, call->failure) && released;
 }
 
 static StreamMemory *add_stream(const Call *call, uint64_t stream_id) {

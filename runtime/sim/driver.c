@@ -192,9 +192,11 @@ static DriverResult pointer_attributes(unsigned count, PointerAttribute *attribu
 }
 
 static DriverResult allocate(DeviceAddress *address, size_t bytes) {
+  DriverResult result = capture_forbids_unsafe("allocate");
+  if (result) return result;
   DriverContext *context;
   sim_lock();
-  DriverResult result = context_in_use(&context);
+  result = context_in_use(&context);
   return sim_unlock(result ? result : heap_allocate(&context->heap, address, bytes));
 }
 
@@ -206,6 +208,8 @@ static Heap *heap_of(DeviceAddress address) {
 }
 
 static DriverResult release_memory(DeviceAddress address) {
+  DriverResult result = capture_forbids_unsafe("free memory");
+  if (result) return result;
   sim_lock();
   return sim_unlock(heap_release(heap_of(address), address));
 }
@@ -268,7 +272,8 @@ static DriverResult launch_kernel(const LaunchConfig *config, DriverFunction *fu
 
 static DriverResult stream_synchronize(DriverStream *stream) {
   DriverResult result = check_context();
-  return result ? result : capture_forbids(stream, "wait");
+  if (!result) result = capture_forbids(stream, "wait");
+  return result ? result : capture_forbids_unsafe("wait");
 }
 
 static DriverResult stream_id(DriverStream *stream, uint64_t *id) {
@@ -312,14 +317,6 @@ static DriverResult event_elapsed(float *milliseconds, DriverEvent *start, Drive
   if (!start->is_recorded || !end->is_recorded)
     return sim_error(DRIVER_INVALID_VALUE, "an event was never recorded");
   *milliseconds = (float)((double)(int64_t)(end->time - start->time) / 1e6);
-  return DRIVER_SUCCESS;
-}
-
-static DriverResult exchange_capture_mode(CaptureMode *mode) {
-  static _Thread_local CaptureMode current;
-  CaptureMode before = current;
-  current = *mode;
-  *mode = before;
   return DRIVER_SUCCESS;
 }
 

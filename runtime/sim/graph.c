@@ -27,11 +27,14 @@ struct DriverGraph {
   DriverGraph *next;
   DriverStream *stream;
   uint64_t id;
+  CaptureMode mode;
+  pthread_t thread;
   const char *broken_by;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static DriverGraph *captures;
+static _Thread_local CaptureMode thread_mode;
 
 static DriverResult unlock(DriverResult result) {
   pthread_mutex_unlock(&lock);
@@ -51,14 +54,15 @@ static DriverResult check_unbroken(const DriverGraph *graph) {
   return sim_error(DRIVER_INVALID_VALUE, "the capture was broken by an attempt to %s", graph->broken_by);
 }
 
-DriverResult capture_begin(DriverStream *stream) {
+DriverResult capture_begin(DriverStream *stream, CaptureMode mode) {
   static uint64_t last_id;
   if (!stream) return sim_error(DRIVER_INVALID_VALUE, "the default stream cannot be captured");
   DriverGraph **link = lock_capture(stream);
   if (*link) return unlock(sim_error(DRIVER_INVALID_VALUE, "the stream is being captured already"));
   Arena *arena = arena_create();
   *link = ARENA_NEW(arena, DriverGraph, 1);
-  **link = (DriverGraph){arena, .references = 1, .stream = stream, .id = ++last_id};
+  **link = (DriverGraph){arena,           .references = 1, .stream = stream,
+                         .id = ++last_id, .mode = mode,    .thread = pthread_self()};
   return unlock(DRIVER_SUCCESS);
 }
 
@@ -101,6 +105,30 @@ DriverResult capture_forbids(DriverStream *stream, const char *action) {
   if (!graph) return unlock(DRIVER_SUCCESS);
   if (!graph->broken_by) graph->broken_by = action;
   return unlock(sim_error(DRIVER_INVALID_VALUE, "a stream that is being captured cannot %s", action));
+}
+
+static bool binds_this_thread(const DriverGraph *capture) {
+  if (thread_mode == CAPTURE_RELAXED || capture->mode == CAPTURE_RELAXED) return false;
+  return pthread_equal(capture->thread, pthread_self()) ||
+         (thread_mode == CAPTURE_GLOBAL && capture->mode == CAPTURE_GLOBAL);
+}
+
+DriverResult capture_forbids_unsafe(const char *action) {
+  DriverResult result = DRIVER_SUCCESS;
+  pthread_mutex_lock(&lock);
+  for (DriverGraph *graph = captures; graph; graph = graph->next) {
+    if (!binds_this_thread(graph)) continue;
+    if (!graph->broken_by) graph->broken_by = action;
+    result = sim_error(DRIVER_INVALID_VALUE, "the mode of a capture forbids this thread to %s", action);
+  }
+  return unlock(result);
+}
+
+DriverResult exchange_capture_mode(CaptureMode *mode) {
+  CaptureMode before = thread_mode;
+  thread_mode = *mode;
+  *mode = before;
+  return DRIVER_SUCCESS;
 }
 
 size_t graph_launch_count(const DriverGraph *graph) { return graph->launches.count; }

@@ -1,16 +1,17 @@
 #include "runtime/timeline/recording.h"
 
+#include "runtime/capture.h"
+
 #include <stdlib.h>
 
 typedef bool Action(const Call *call, Recording *r);
 
-// In the relaxed mode, allocating and waiting break no other stream's capture.
 static bool do_relaxed(const Call *call, Recording *r, Action *action) {
   const Driver *driver = call->device->driver;
-  CaptureMode mode = CAPTURE_RELAXED;
-  if (!call_succeeded(call, driver->exchange_capture_mode(&mode), "relax the capture mode")) return false;
+  CaptureMode mode;
+  if (!capture_relax(driver, &mode, call->failure)) return false;
   bool done = action(call, r);
-  return call_succeeded(call, driver->exchange_capture_mode(&mode), "restore the capture mode") && done;
+  return capture_restore(driver, mode, call->failure) && done;
 }
 
 static bool is_stamped(const Sheet *sheet) { return sheet->blocks && sheet->launch->roles.count; }

@@ -2,6 +2,7 @@
 // changes with each round, and each is judged by its median.
 #include "runtime/tune/race.h"
 
+#include "runtime/capture.h"
 #include "runtime/launch.h"
 #include "runtime/tune/scratch.h"
 
@@ -194,15 +195,14 @@ static bool run_with_timers(Race *race) {
   return ran;
 }
 
-// The relaxed mode keeps the allocation and the waits from breaking another thread's capture.
 bool run_race(Arena *arena, const Call *call, const char *shape, Runner *runners, unsigned count) {
   const Driver *driver = call->device->driver;
   Race race = {
       .arena = arena, .call = call, .shape = shape, .lanes = ARENA_NEW(arena, Lane, count), .count = count};
   for (unsigned i = 0; i < count; i++) race.lanes[i].runner = &runners[i];
-  CaptureMode mode = CAPTURE_RELAXED;
-  if (!call_succeeded(call, driver->exchange_capture_mode(&mode), "relax the capture mode")) return false;
+  CaptureMode mode;
+  if (!capture_relax(driver, &mode, call->failure)) return false;
   bool ran = scratch_open(&race.scratch, arena, call) && (!race.scratch.sets || run_with_timers(&race));
   scratch_close(&race.scratch);
-  return call_succeeded(call, driver->exchange_capture_mode(&mode), "restore the capture mode") && ran;
+  return capture_restore(driver, mode, call->failure) && ran;
 }

@@ -119,6 +119,28 @@ static void try_mixed(void) {
     EXPECT(attempt_once(product_create(size->square, WHOLE, on_host)));
 }
 
+static void *multiply_from_host(void *unused) {
+  use_new_stream();
+  EXPECT(attempt_once(product_create(size->deep, WHOLE, 1)));
+  return unused;
+}
+
+// Another thread allocates, copies, waits and frees in the middle of a capture.
+static void try_bystander(void) {
+  cudaStream_t stream = use_new_stream();
+  Problem p = product_create(size->square, WHOLE, 0);
+  cudaGraph_t graph;
+  cudaGraphExec_t instance;
+  EXPECT(!cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  pthread_join(start_thread(multiply_from_host, NULL), NULL);
+  problem_start(p);
+  EXPECT(!cudaStreamEndCapture(stream, &graph) && !cudaGraphInstantiate(&instance, graph, 0));
+  EXPECT(!cudaGraphLaunch(instance, stream));
+  problem_check(p);
+  EXPECT(!cudaGraphDestroy(graph) && !cudaGraphExecDestroy(instance));
+  problem_destroy(p);
+}
+
 // For a machine on which no kernel runs.
 static void try_refusal(void) { EXPECT(!attempt_once(product_create(size->square, WHOLE, 7))); }
 
@@ -281,7 +303,7 @@ int main(int argc, char **argv) {
       {"threads", try_threads, false}, {"capture", try_capture, false},  {"chain", try_chain, false},
       {"mixed", try_mixed, false},     {"repeats", try_repeats, false},  {"ends", try_ends, false},
       {"reset", try_reset, false},     {"contexts", try_contexts, true}, {"devices", try_devices, true},
-      {"memory", try_memory, true},    {"refusal", try_refusal, true}};
+      {"memory", try_memory, true},    {"refusal", try_refusal, true},   {"bystander", try_bystander, false}};
   EXPECT(argc == 2 || (argc == 3 && strcmp(argv[2], "large") == 0));
   size = argc == 3 ? &large : &small;
   for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
