@@ -22,8 +22,10 @@ DriverResult sim_unlock(DriverResult result) {
 }
 
 static DriverResult check_alive(const DriverContext *context) {
-  if (!context) return sim_error(DRIVER_INVALID_CONTEXT, "the thread has no current context");
-  return context->id ? DRIVER_SUCCESS : sim_error(DRIVER_CONTEXT_IS_DESTROYED, "the context is destroyed");
+  if (context && context->id) return DRIVER_SUCCESS;
+  DriverResult result = context ? DRIVER_CONTEXT_IS_DESTROYED : DRIVER_INVALID_CONTEXT;
+  sim_error(result, context ? "the context is destroyed" : "the thread has no current context");
+  return result;
 }
 
 DriverResult context_current(DriverContext **context) {

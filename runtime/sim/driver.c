@@ -31,9 +31,9 @@ static uint64_t instructions_run;
 static DriverResult check_context(void) { return context_id(NULL, &(uint64_t){0}); }
 
 static DriverResult init(unsigned flags) {
+  if (flags) return sim_error(DRIVER_INVALID_VALUE, "the flags must be 0");
   Settings settings;
-  DriverResult result =
-      flags ? sim_error(DRIVER_INVALID_VALUE, "the flags must be 0") : read_settings(&settings);
+  DriverResult result = read_settings(&settings);
   if (result || settings.driver != SIM_DRIVER_NONE) return result;
   return sim_error(DRIVER_NO_DEVICE, "no NVIDIA driver, since TAWA_SIM_DRIVER is none");
 }
@@ -147,10 +147,9 @@ static DriverResult prepare_launch(Launch *launch, const DriverFunction *functio
                      .time = &instructions_run,
                      .multiprocessors = (unsigned)settings.multiprocessors,
                      .seed = settings.seed};
-  if (function->context_id != context->id)
-    return sim_error(DRIVER_INVALID_CONTEXT, "kernel %s was loaded in another context",
-                     function->program.name);
-  return shape_launch(launch, config, function->allowed_shared_bytes);
+  result = shape_launch(launch, config, function->allowed_shared_bytes);
+  if (result || function->context_id == context->id) return result;
+  return sim_error(DRIVER_INVALID_CONTEXT, "kernel %s was loaded in another context", function->program.name);
 }
 
 static DriverResult active_clusters(int *clusters, DriverFunction *function, const LaunchConfig *config) {
