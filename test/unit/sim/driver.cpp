@@ -3,9 +3,11 @@
 
 extern "C" {
 #include "runtime/sim/context.h"
+#include "runtime/sim/graph.h"
 }
 
 #include <functional>
+#include <thread>
 
 namespace {
 
@@ -131,6 +133,35 @@ TEST_F(Refusals, WhatAnotherContextOwns) {
   ASSERT_EQ(text_of(context_destroy(other)), "");
   EXPECT_TRUE(mentions(text_of(driver.allocate(&address, 4)), {"the context is destroyed"}));
   EXPECT_EQ(text_of(driver.context_pop(nullptr)), "");
+}
+
+TEST_F(Refusals, WhatTheModeOfACaptureForbids) {
+  struct Case {
+    CaptureMode of_capture, of_thread;
+    bool is_another_thread, is_forbidden;
+  };
+  const Case cases[] = {{CAPTURE_GLOBAL, CAPTURE_GLOBAL, true, true},
+                        {CAPTURE_GLOBAL, CAPTURE_THREAD_LOCAL, true, false},
+                        {CAPTURE_GLOBAL, CAPTURE_RELAXED, false, false},
+                        {CAPTURE_THREAD_LOCAL, CAPTURE_GLOBAL, true, false},
+                        {CAPTURE_THREAD_LOCAL, CAPTURE_GLOBAL, false, true},
+                        {CAPTURE_RELAXED, CAPTURE_GLOBAL, false, false}};
+  auto *stream = reinterpret_cast<DriverStream *>(1);
+  for (Case c : cases) {
+    DeviceAddress address;
+    ASSERT_EQ(text_of(driver.allocate(&address, 4)), "");
+    ASSERT_EQ(text_of(capture_begin(stream, c.of_capture)), "");
+    auto release = [&] {
+      driver.exchange_capture_mode(&c.of_thread);
+      EXPECT_EQ(driver.release(address) != DRIVER_SUCCESS, c.is_forbidden);
+      driver.exchange_capture_mode(&c.of_thread);
+    };
+    c.is_another_thread ? std::thread(release).join() : release();
+    DriverGraph *graph;
+    EXPECT_EQ(text_of(capture_end(stream, &graph)),
+              c.is_forbidden ? "the capture was broken by an attempt to free memory" : "");
+    if (graph) graph_drop_reference(graph);
+  }
 }
 
 TEST_F(Refusals, MachinesThatItCannotPresent) {
