@@ -1,5 +1,6 @@
 #include "runtime/binding.h"
 
+#include "runtime/capture.h"
 #include "runtime/footprint.h"
 #include "runtime/module.h"
 
@@ -70,8 +71,7 @@ static bool check_bounds(Call *call) {
 static bool wait_for_stream(const Call *call) {
   ContextScope scope;
   if (!device_enter(call->device, ANY_GPU, &scope, call->failure)) return false;
-  bool waited =
-      call_succeeded(call, call->device->driver->stream_synchronize(call->stream), "wait for the stream");
+  bool waited = wait_relaxed(call->device->driver, call->stream, call->failure);
   return device_leave(call->device, &scope, call->failure) && waited;
 }
 

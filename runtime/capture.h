@@ -16,4 +16,11 @@ static inline bool capture_restore(const Driver *driver, CaptureMode before, Fai
   return succeeded(failure, driver, driver->exchange_capture_mode(&before), "restore the capture mode");
 }
 
+static inline bool wait_relaxed(const Driver *driver, DriverStream *stream, Failure *failure) {
+  CaptureMode mode;
+  if (!capture_relax(driver, &mode, failure)) return false;
+  bool waited = succeeded(failure, driver, driver->stream_synchronize(stream), "wait for the stream");
+  return capture_restore(driver, mode, failure) && waited;
+}
+
 #endif

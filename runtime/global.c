@@ -1,5 +1,6 @@
 #include "runtime/global.h"
 
+#include "runtime/capture.h"
 #include "runtime/module.h"
 #include "runtime/nvidia.h"
 
@@ -62,8 +63,7 @@ static bool leave_gpu(Call *call) {
   Device real = {.kind = DEVICE_CPU, .driver = nvidia_is_loaded() ? nvidia_driver(call->failure) : NULL};
   DriverContext *context = NULL;
   if (real.driver && real.driver->context_current(&context) == DRIVER_SUCCESS && context &&
-      !succeeded(call->failure, real.driver, real.driver->stream_synchronize(call->stream),
-                 "wait for the stream"))
+      !wait_relaxed(real.driver, call->stream, call->failure))
     return false;
   call->stream = NULL;
   return call_is_off(call, &real, "a GPU's memory, but kernels are not running on it");
