@@ -455,18 +455,20 @@ static void build_loop(Builder outer, const TileLoop *loop) {
   for (unsigned i = 0; i < count; i++) scope_bind(outer.scope, loop->states.items[i].result, next[i]);
 }
 
-static bool has_fp8(Graph *g, Expr *e) {
-  ExprList calls = expr_collect(g, e, EXPR_CALL);
+static bool multiplies_bytes(Graph *g, Expr *e) {
+  ExprList calls = expr_collect(g, e, EXPR_CALL), reductions = expr_collect(g, e, EXPR_REDUCE);
   LIST_EACH (call, calls)
     if (expr_fp8(call, DECODE)) return true;
+  LIST_EACH (sum, reductions)
+    if (sum->reducer == REDUCE_SUM && expr_integer_width(sum) && sum->free.count > 1) return true;
   return false;
 }
 
-// A product of 8-bit floats takes twice as many terms at a time.
+// A product of 8-bit floats or integers takes twice as many terms at a time.
 static unsigned unit_of_sums(Graph *g, const TileLoops *loops) {
   LIST_EACH (loop, loops->all)
     LIST_EACH (state, loop->states)
-      if (has_fp8(g, state.initial) || has_fp8(g, state.next)) return MMA_STEP_BYTES;
+      if (multiplies_bytes(g, state.initial) || multiplies_bytes(g, state.next)) return MMA_STEP_BYTES;
   return SIDE_UNIT;
 }
 

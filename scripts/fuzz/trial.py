@@ -102,6 +102,8 @@ class Workshop:
             return passed, Outcome(Verdict.RIGHT)
         if done.returncode == -14:  # the harness's alarm
             return passed, Outcome(Verdict.HANG, "in a call")
+        if "the launch condition" in report:
+            return passed, Outcome(Verdict.REFUSED, report)
         return passed, Outcome(Verdict.WRONG if report.startswith("wrong") else Verdict.FAULT, report)
 
     def simulate(self, case: Case, name: str, schedule: int) -> Outcome:
