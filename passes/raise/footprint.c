@@ -50,10 +50,20 @@ Store over_all_iterations(Summary *s, Store store) {
   return take_in_loaded_start(r, store);
 }
 
+static bool has_load_of_its_own(Raiser *r, Expr *end, Expr *start, Expr *chooser) {
+  ExprList own = expr_collect(r->g, end, EXPR_LOAD), shared = expr_collect(r->g, start, EXPR_LOAD);
+  LIST_EACH (load, shared) shared.items[at_load] = unguarded(r, load);
+  LIST_EACH (load, own)
+    if (expr_depends_on(load->operands[LOAD_OFFSET], chooser) && !exprs_contain(shared, unguarded(r, load)))
+      return true;
+  return false;
+}
+
+// Windows round a loaded place, and ranges that share an end, are not among those that the pragma grants
+// apart.
 bool chooses_loaded_range(Raiser *r, const Store *store, Expr *chooser) {
   LIST_EACH (variable, store->variables)
-    if (loads_by(r, variable->lo, chooser) &&
-        loads_by(r, index_sub(r->g, variable->hi, variable->lo), chooser))
+    if (loads_by(r, variable->lo, chooser) && has_load_of_its_own(r, variable->hi, variable->lo, chooser))
       return true;
   return false;
 }

@@ -157,8 +157,15 @@ bool is_one_to_one(Raiser *r, const Store *store, Expr *facts) {
     axis->is_loaded = ends_by_load(variable) && !longest(r, axis->distance);
   }
   Expr *given = expr_and(g, facts, store_domain(r, store)), *zero = index_constant(g, 0);
-  return are_provably_apart(r, axes, zero, expr_and(g, given, store_domain(r, &other))) ||
-         require(r, given, are_apart(r, axes, zero), ANY_LOOPS, layout_text(r, store, axes));
+  if (are_provably_apart(r, axes, zero, expr_and(g, given, store_domain(r, &other)))) return true;
+  // The pragma grants that loaded ranges are apart. One whose end is known can at least be tested from zero.
+  LIST_EACH (axis, axes) {
+    Expr *variable = store->variables.items[axis.position];
+    if (!variable->lo || !variable->lo->reads_memory || axis.is_loaded || longest(r, axis.distance)) continue;
+    axes.items[at_axis].distance = expr_fresh_variable(g, zero, variable->hi);
+    given = expr_and(g, given, index_less(g, zero, variable->hi));
+  }
+  return require(r, given, are_apart(r, axes, zero), ANY_LOOPS, layout_text(r, store, axes));
 }
 
 // Shares out an offset among the axes by the forms of its terms, and returns what is left.

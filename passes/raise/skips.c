@@ -52,14 +52,36 @@ static Expr *masks_of_test(Graph *g, Expr *test) {
   return masks;
 }
 
+typedef struct Settled {
+  Graph *g;
+  Expr *test;
+} Settled;
+
 static Expr *guard_rule(void *context, Expr *e) {
-  Graph *g = context;
+  const Settled *s = context;
+  Graph *g = s->g;
   if (e->kind != EXPR_LOAD || !e->operands[LOAD_GUARD]->bound.count) return NULL;
   Expr *guard = expr_bool(g, true);
   ExprList conjuncts = expr_conjuncts(g, e->operands[LOAD_GUARD]);
   LIST_EACH (conjunct, conjuncts)
-    guard = expr_and(g, guard, is_test_of_product(g, conjunct) ? masks_of_test(g, conjunct) : conjunct);
+    guard = expr_and(g, guard, conjunct == s->test ? masks_of_test(g, conjunct) : conjunct);
   return expr_with_guard(g, e, guard);
+}
+
+// A guard also makes its load zero, so it loses a test only where a select round the load makes that test.
+static Expr *select_rule(void *context, Expr *e) {
+  Graph *g = context;
+  if (e->kind != EXPR_SELECT || !e->operands[SELECT_CONDITION]->bound.count) return NULL;
+  Expr *condition = e->operands[SELECT_CONDITION], *x[] = {condition, e->operands[1], e->operands[2]};
+  for (unsigned arm = SELECT_THEN; arm <= SELECT_OTHERWISE; arm++) {
+    ExprList known = expr_conjuncts(g, arm == SELECT_THEN ? condition : expr_not(g, condition));
+    LIST_EACH (test, known) {
+      if (!is_test_of_product(g, test)) continue;
+      x[arm] = expr_rewrite_upwards(g, x[arm], guard_rule, &(Settled){g, test});
+      x[SELECT_CONDITION] = expr_rewrite_upwards(g, x[SELECT_CONDITION], guard_rule, &(Settled){g, test});
+    }
+  }
+  return expr_rebuild(g, e, x);
 }
 
 // Where `condition` says that some step of a loop set a flag or raised a count: that loop's term. Else null.
@@ -104,6 +126,18 @@ static Expr *witness_rule(void *context, Expr *e) {
   return is_witnessed ? expr_without_conjuncts(g, e, w->flag) : NULL;
 }
 
+// Elsewhere the flag in a guard may be what makes a load zero.
+static Expr *under_flag(void *context, Expr *e) {
+  const Witness *w = context;
+  Graph *g = w->g;
+  Expr *const *x = e->operands, *condition = e->kind == EXPR_SELECT ? x[SELECT_CONDITION] : e;
+  if (condition->type != w->flag->type || !exprs_contain(expr_conjuncts(g, condition), w->flag)) return NULL;
+  condition = expr_rewrite_upwards(g, condition, witness_rule, context);
+  if (e->kind != EXPR_SELECT) return condition;
+  return expr_select(g, condition, expr_rewrite_upwards(g, x[SELECT_THEN], witness_rule, context),
+                     expr_rewrite(g, x[SELECT_OTHERWISE], under_flag, context));
+}
+
 // A test that some key is unmasked is idle at a key that is.
 static Expr *drop_witnessed_flags(Graph *g, Expr *reduction) {
   Expr *variable = reduction->operands[LOOP_VARIABLE], *term = reduction->operands[REDUCE_TERM];
@@ -117,8 +151,7 @@ static Expr *drop_witnessed_flags(Graph *g, Expr *reduction) {
     Expr *loop = loop_of_witnesses(flag), *witness = witness_at(g, loop, variable);
     if (witness && range_proves(g, range_facts(g, &variable, 1),
                                 expr_in_range(g, variable, loop->operands[LOOP_LO], loop->operands[LOOP_HI])))
-      term = expr_rewrite_upwards(g, term, witness_rule,
-                                  &(Witness){g, flag, witness, expr_own_loads(g, witness)});
+      term = expr_rewrite(g, term, under_flag, &(Witness){g, flag, witness, expr_own_loads(g, witness)});
   }
   return term;
 }
@@ -192,7 +225,7 @@ static Expr *sum_rule(void *context, Expr *e) {
   Raiser *r = context;
   Graph *g = r->g;
   if (e->kind != EXPR_REDUCE || !holds_product(g, e->operands[REDUCE_TERM])) return NULL;
-  Expr *term = expr_rewrite_upwards(g, drop_witnessed_flags(g, e), guard_rule, g);
+  Expr *term = expr_rewrite_upwards(g, drop_witnessed_flags(g, e), select_rule, g);
   Expr *variable = e->operands[LOOP_VARIABLE], *of_row = expr_bool(g, true);
   term = without_added_masks(g, with_tests_on_weight(g, term, variable));
   // A test of the whole row, such as that it has any key, is made once.

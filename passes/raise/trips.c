@@ -161,9 +161,11 @@ static bool find_limit(Counting *c, Expr *test, Limit *limit) {
     if (!own) return false;
     count = count ? index_max(g, count, own) : own;
   }
-  Expr *end = count ? index_max(g, count, zero) : zero;
-  *limit = (Limit){count ? count : zero,
-                   range_decide(g, c->given, expr_not(g, expr_at(g, others, counter, end))), count};
+  Expr *end = count ? count : zero;
+  // By cases, since bounds on a maximum would lose sight of what its arm cancels.
+  Expr *goes_on = expr_select(g, index_less(g, end, zero), expr_at(g, others, counter, zero),
+                              expr_at(g, others, counter, end));
+  *limit = (Limit){end, range_decide(g, c->given, expr_not(g, goes_on)), count};
   return true;
 }
 

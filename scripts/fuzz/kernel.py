@@ -30,6 +30,8 @@ class Case:
 
 def choose_clauses(p: Program, dice: Dice) -> None:
     p.clauses += [dice.pick(f"which{n}", kind) for n, kind in enumerate(CLAUSES) if dice.chance(str(n), 0.12)]
+    if p.distinct:
+        p.clauses.append(f"distinct({', '.join(p.distinct)})")
     # With no clause about splits, a product has ten variants to compile.
     if "stream(1)" not in p.clauses:
         p.clauses.append(

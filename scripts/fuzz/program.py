@@ -90,6 +90,7 @@ class Program:
     readable: list[tuple[Array, list[Axis]]] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=lambda: [Block([])])
     clauses: list[str] = field(default_factory=list)
+    distinct: list[str] = field(default_factory=list)
     helpers: set[str] = field(default_factory=set)
     is_near_miss: bool = False
     names: Counter[str] = field(default_factory=Counter)

@@ -69,7 +69,7 @@ def store(p: Program, dice: Dice, variables: Sequence[Variable]) -> None:
         to = loaded_integer(p, dice / "to", [first], ".is_permutation = true")
         indices = [Index(to, first.axis.size), *plain(rest)]
     y = output(p, dice / "output", indices)
-    p.clauses += [f"distinct({y.name})"] * is_scatter
+    p.distinct += [y.name] * is_scatter
     with nest(p, dice / "nest", variables), masked(p, dice / "mask", variables, 0.12, may_break=False):
         x, at = formula(p, dice / "formula", variables), element(y, indices)
         if dice.chance("inexact", 0.15):

@@ -117,6 +117,11 @@ def reduction(p: Program, dice: Dice, variables: Sequence[Variable], depth: int,
     kind, declarations, place = dice.weigh("kind", kinds), p.blocks[-1].lines, len(p.blocks[-1].lines)
     ends = narrowed(p, dice / "range", k, variables)
     with loop(p, dice / "loop", k, ends), masked(p, dice / "mask", [*variables, k], 0.15, may_break=True):
+        if dice.chance("tested", 0.12):
+            tested = value(
+                p, dice / "test", some(dice / "test", [*variables, k], 0.75), 2, wants_product=True
+            )
+            p.say(f"if ({tested.text} {dice.pick('skips', ['<= 0', '== 0', '> 1'])}) continue;")
         if is_product:
             x = term_of_product(p, dice / "term", variables, k, depth)
         else:
