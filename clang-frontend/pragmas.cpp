@@ -9,11 +9,15 @@ extern "C" {
 }
 
 #include <clang/AST/Attr.h>
+#include <clang/AST/DeclFriend.h>
+#include <clang/Basic/DiagnosticLex.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
+#include <clang/Sema/SemaConsumer.h>
+#include <clang/Sema/TemplateInstCallback.h>
 #include <llvm/IR/Module.h>
 
 #include <deque>
@@ -48,19 +52,43 @@ void error(CompilerInstance &compiler, SourceLocation at, const Twine &message) 
   diagnostics.Report(at, diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << message.str();
 }
 
+std::optional<Directive> read_directive(Preprocessor &lexer, Token &token) {
+  lexer.LexUnexpandedToken(token);
+  return llvm::StringSwitch<std::optional<Directive>>(token.is(tok::eod) ? "" : lexer.getSpelling(token))
+      .Case("kernel", DIRECTIVE_KERNEL)
+      .Case("grid", DIRECTIVE_GRID)
+      .Case("pipeline", DIRECTIVE_PIPELINE)
+      .Default(std::nullopt);
+}
+
+// A handler with no name gets the pragmas that Clang would ignore. One of ours among them would quietly leave
+// its kernel on the CPU.
+class Speller : public PragmaHandler {
+public:
+  explicit Speller(CompilerInstance &compiler) : compiler(compiler) {}
+
+  void HandlePragma(Preprocessor &lexer, PragmaIntroducer, Token &token) override {
+    SourceLocation at = token.getLocation();
+    std::string spelling = token.is(tok::eod) ? "" : lexer.getSpelling(token);
+    StringRef name = spelling;
+    if (name.starts_with_insensitive("tawa") ||
+        (name.edit_distance_insensitive("tawa") <= 2 && read_directive(lexer, token)))
+      error(compiler, at, "unknown pragma '" + name + "'; did you mean '#pragma tawa'?");
+    else
+      lexer.Diag(at, diag::warn_pragma_ignored);
+  }
+
+private:
+  CompilerInstance &compiler;
+};
+
 class Reader : public PragmaHandler {
 public:
   Reader(CompilerInstance &compiler, std::shared_ptr<Pending> pending)
       : PragmaHandler("tawa"), compiler(compiler), pending(std::move(pending)) {}
 
   void HandlePragma(Preprocessor &lexer, PragmaIntroducer introducer, Token &token) override {
-    lexer.LexUnexpandedToken(token);
-    auto directive =
-        llvm::StringSwitch<std::optional<Directive>>(token.is(tok::eod) ? "" : lexer.getSpelling(token))
-            .Case("kernel", DIRECTIVE_KERNEL)
-            .Case("grid", DIRECTIVE_GRID)
-            .Case("pipeline", DIRECTIVE_PIPELINE)
-            .Default(std::nullopt);
+    std::optional<Directive> directive = read_directive(lexer, token);
     if (!directive)
       return error(compiler, token.getLocation(),
                    "expected 'kernel', 'grid' or 'pipeline' after '#pragma tawa'");
@@ -111,8 +139,24 @@ private:
   std::shared_ptr<Pending> pending;
 };
 
+// Calls `act` just before the body of a function is made from a template.
+class BeforeInstantiation : public TemplateInstantiationCallback {
+public:
+  explicit BeforeInstantiation(std::function<void(FunctionDecl *)> act) : act(std::move(act)) {}
+  void initialize(const Sema &) override {}
+  void finalize(const Sema &) override {}
+  void atTemplateEnd(const Sema &, const Sema::CodeSynthesisContext &) override {}
+  void atTemplateBegin(const Sema &, const Sema::CodeSynthesisContext &step) override {
+    if (step.Kind != Sema::CodeSynthesisContext::TemplateInstantiation) return;
+    if (auto *function = dyn_cast_or_null<FunctionDecl>(step.Entity)) act(function);
+  }
+
+private:
+  std::function<void(FunctionDecl *)> act;
+};
+
 // Walks the tree in source order, and gives each pragma to the first thing that follows it.
-class Attacher : public ASTConsumer {
+class Attacher : public SemaConsumer {
 public:
   Attacher(CompilerInstance &compiler, std::shared_ptr<Pending> pending)
       : compiler(compiler), pending(std::move(pending)) {}
@@ -125,6 +169,11 @@ public:
     for (auto &consumer : static_cast<MultiplexConsumer &>(compiler.getASTConsumer()).*&Opened::Consumers)
       if (auto *backend = dynamic_cast<BackendConsumer *>(consumer.get()))
         backend->getModule()->getContext().setDiscardValueNames(false);
+  }
+
+  void InitializeSema(Sema &sema) override {
+    sema.TemplateInstCallbacks.push_back(
+        std::make_unique<BeforeInstantiation>([this](FunctionDecl *instance) { inherit(instance); }));
   }
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
@@ -140,9 +189,29 @@ public:
   }
 
 private:
+  // A template may be instantiated while its namespace is still open, and an instance may have been declared
+  // before the pragma was read.
+  void inherit(FunctionDecl *instance) {
+    FunctionDecl *pattern = instance->getTemplateInstantiationPattern();
+    if (!pattern) return;
+    Decl *outermost = pattern;
+    while (!outermost->getLexicalDeclContext()->isTranslationUnit())
+      outermost = cast<Decl>(outermost->getLexicalDeclContext());
+    horizon = pattern->getEndLoc();
+    if (waits_before(horizon)) visit(outermost);
+    horizon = {};
+    if (clauses_of(instance)) return;
+    for (auto *note : pattern->specific_attrs<AnnotateAttr>())
+      if (note->getAnnotation().starts_with("tawa-"))
+        annotate(instance, note->getAnnotation(), note->getLocation());
+  }
+
   bool waits_before(SourceLocation location) {
-    return !pending->empty() && location.isValid() &&
-           compiler.getSourceManager().isBeforeInTranslationUnit(pending->front().location, location);
+    auto is_after = [&](SourceLocation other) {
+      return compiler.getSourceManager().isBeforeInTranslationUnit(pending->front().location, other);
+    };
+    return !pending->empty() && location.isValid() && is_after(location) &&
+           (horizon.isInvalid() || is_after(horizon));
   }
 
   Pragma take() {
@@ -158,11 +227,24 @@ private:
                                                : "'#pragma tawa pipeline' must come directly before a loop");
   }
 
+  static bool is_instance(const Decl *declaration) {
+    if (auto *function = dyn_cast<FunctionDecl>(declaration)) return function->isTemplateInstantiation();
+    auto *variable = dyn_cast<VarDecl>(declaration);
+    return variable && isTemplateInstantiation(variable->getTemplateSpecializationKind());
+  }
+
   void visit(Decl *declaration) {
-    if (declaration->isImplicit() || !waits_before(declaration->getEndLoc())) return;
+    FunctionDecl *function = declaration->getAsFunction();
+    // An instance has the locations of its template, and would take the pragmas of whatever precedes that.
+    if (declaration->isImplicit() || is_instance(declaration)) return;
+    // A namespace that is still open has no end yet.
+    bool is_open = horizon.isValid() && isa<NamespaceDecl, LinkageSpecDecl>(declaration);
+    if (!waits_before(is_open ? horizon : declaration->getEndLoc())) return;
+    if (auto *befriended = dyn_cast<FriendDecl>(declaration); befriended && befriended->getFriendDecl())
+      return visit(befriended->getFriendDecl());
+    if (auto *generic = dyn_cast<ClassTemplateDecl>(declaration)) return visit(generic->getTemplatedDecl());
     auto *linkage = dyn_cast<LinkageSpecDecl>(declaration);
     if (linkage && !linkage->hasBraces() && !linkage->decls_empty()) return visit(*linkage->decls_begin());
-    FunctionDecl *function = declaration->getAsFunction();
     while (waits_before(declaration->getLocation())) mark(function, take());
     if (function && function->doesThisDeclarationHaveABody())
       visit(function->getBody());
@@ -187,11 +269,11 @@ private:
     if (function->hasAttr<CUDADeviceAttr>())
       return error(compiler, pragma.location, "a kernel must be a host function or a __global__ one");
     std::string clauses = KERNEL_ATTRIBUTE "=" + pragma.text;
-    for (auto *earlier : function->specific_attrs<AnnotateAttr>()) {
-      if (earlier->getAnnotation() == clauses) return;
-      if (earlier->getAnnotation().starts_with(KERNEL_ATTRIBUTE "="))
-        return error(compiler, pragma.location,
-                     "an earlier '#pragma tawa kernel' gives this function other clauses");
+    if (const AnnotateAttr *earlier = clauses_of(function)) {
+      if (earlier->getAnnotation() != clauses)
+        error(compiler, pragma.location,
+              "an earlier '#pragma tawa kernel' gives this function other clauses");
+      return;
     }
     const FunctionDecl *definition = function->getDefinition();
     if (definition &&
@@ -203,10 +285,21 @@ private:
     std::string place =
         (PRAGMA_ATTRIBUTE "=" + Twine(at.getLine()) + ":" + Twine(at.getColumn()) + ":" + at.getFilename())
             .str();
-    ASTContext &context = compiler.getASTContext();
     for (const std::string &text : {clauses, place, NAME_ATTRIBUTE "=" + function->getNameAsString()})
-      for (FunctionDecl *declaration : function->redecls())
-        declaration->addAttr(AnnotateAttr::Create(context, text, nullptr, 0, pragma.location));
+      annotate(function, text, pragma.location);
+    if (compiler.getLangOpts().isSignedOverflowDefined())
+      annotate(function, WRAPS_ATTRIBUTE, pragma.location);
+  }
+
+  static const AnnotateAttr *clauses_of(const FunctionDecl *function) {
+    for (auto *note : function->specific_attrs<AnnotateAttr>())
+      if (note->getAnnotation().starts_with(KERNEL_ATTRIBUTE "=")) return note;
+    return nullptr;
+  }
+
+  void annotate(FunctionDecl *function, StringRef text, SourceLocation at) {
+    for (FunctionDecl *declaration : function->redecls())
+      declaration->addAttr(AnnotateAttr::Create(compiler.getASTContext(), text, nullptr, 0, at));
   }
 
   Stmt *hinted(Stmt *loop, const Pragma &pragma) {
@@ -215,7 +308,7 @@ private:
       error(compiler, pragma.location, "a loop under '#pragma tawa' can have no other pragma or attribute");
       return loop;
     }
-    if (!isa<ForStmt, WhileStmt, DoStmt>(loop) || pragma.directive == DIRECTIVE_KERNEL) {
+    if (!isa<ForStmt, CXXForRangeStmt, WhileStmt, DoStmt>(loop) || pragma.directive == DIRECTIVE_KERNEL) {
       misplaced(pragma);
       return loop;
     }
@@ -230,6 +323,7 @@ private:
 
   CompilerInstance &compiler;
   std::shared_ptr<Pending> pending;
+  SourceLocation horizon; // if valid, what follows it may be only half parsed, and its pragmas must wait
 };
 
 // The reader is installed here, not in the registry of pragmas, so that -E prints the pragmas as they stand.
@@ -240,6 +334,7 @@ class Action : public PluginASTAction {
       compiler.getCodeGenOpts().setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
     auto pending = std::make_shared<Pending>();
     compiler.getPreprocessor().AddPragmaHandler(new Reader(compiler, pending));
+    compiler.getPreprocessor().AddPragmaHandler(new Speller(compiler));
     return std::make_unique<Attacher>(compiler, pending);
   }
   bool ParseArgs(const CompilerInstance &, const std::vector<std::string> &) override { return true; }

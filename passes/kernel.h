@@ -14,6 +14,8 @@
 // The pragma's place, as LINE:COLUMN:FILE, and the name that the user gave the function.
 #define PRAGMA_ATTRIBUTE "tawa-pragma"
 #define NAME_ATTRIBUTE "tawa-name"
+// Marks a kernel that was compiled with -fwrapv, which a sanitizer's checked arithmetic does not show.
+#define WRAPS_ATTRIBUTE "tawa-wraps"
 // Marks the loops of a __global__ kernel. CUDA runs a launch that breaks a condition, so more may be assumed.
 #define GLOBAL_ATTRIBUTE "tawa-global"
 

@@ -71,15 +71,31 @@ const char *kernel_name(const Kernel *k) {
   return name ? name : value_name(function);
 }
 
-static Place place_of(Kernel *k, LLVMValueRef function, LLVMValueRef at) {
-  if (at && LLVMIsAInstruction(at) && LLVMGetDebugLocLine(at)) {
-    unsigned file_length, folder_length;
-    const char *file = LLVMGetDebugLocFilename(at, &file_length);
-    const char *folder = LLVMGetDebugLocDirectory(at, &folder_length);
-    return (Place){arena_printf(k->arena, "%.*s", (int)folder_length, folder),
-                   arena_printf(k->arena, "%.*s", (int)file_length, file), LLVMGetDebugLocLine(at),
-                   LLVMGetDebugLocColumn(at)};
-  }
+static Place place_at(Kernel *k, LLVMMetadataRef location) {
+  unsigned file_length, folder_length;
+  LLVMMetadataRef source = LLVMDIScopeGetFile(LLVMDILocationGetScope(location));
+  const char *file = LLVMDIFileGetFilename(source, &file_length);
+  const char *folder = LLVMDIFileGetDirectory(source, &folder_length);
+  return (Place){arena_printf(k->arena, "%.*s", (int)folder_length, folder),
+                 arena_printf(k->arena, "%.*s", (int)file_length, file), LLVMDILocationGetLine(location),
+                 LLVMDILocationGetColumn(location)};
+}
+
+static LLVMMetadataRef location_of(LLVMValueRef at) {
+  return at && LLVMIsAInstruction(at) && LLVMGetDebugLocLine(at) ? LLVMInstructionGetDebugLoc(at) : NULL;
+}
+
+// A line of a header, often the library's, says little alone. This is the last call on the way to it that
+// stands in the kernel's own file.
+static LLVMMetadataRef in_own_file(Kernel *k, LLVMMetadataRef location) {
+  LLVMMetadataRef caller = LLVMDILocationGetInlinedAt(location);
+  if (!caller) return location;
+  caller = in_own_file(k, caller);
+  return strcmp(place_at(k, caller).file, place_at(k, location).file) == 0 ? location : caller;
+}
+
+static Place place_of(Kernel *k, LLVMValueRef function, LLVMMetadataRef location) {
+  if (location) return place_at(k, location);
   Place place = {"", "", 0, 0};
   const char *pragma = function ? function_attribute(function, PRAGMA_ATTRIBUTE) : NULL;
   if (!pragma) return place;
@@ -101,10 +117,15 @@ __attribute__((format(printf, 4, 0))) static void report(Kernel *k, Severity sev
                                                          const char *format, va_list arguments) {
   k->failed |= severity == SEVERITY_ERROR;
   LLVMValueRef function = spokesman(k);
-  Place place = place_of(k, function, at);
   const char *text = arena_vprintf(k->arena, format, arguments);
   if (k->held && severity == SEVERITY_ERROR && !k->held->text) *k->held = (HeldError){at, text};
   if (k->held || (k->session && k->session->is_quiet)) return;
+  LLVMMetadataRef inner = location_of(at);
+  LLVMMetadataRef outer = inner && severity == SEVERITY_ERROR ? in_own_file(k, inner) : inner;
+  Place place = place_of(k, function, outer);
+  if (outer != inner)
+    text = arena_printf(k->arena, "%s (inlined from %s:%u)", text, place_at(k, inner).file,
+                        place_at(k, inner).line);
   const char *key =
       arena_printf(k->arena, "%d:%u:%u:%s:%s", severity, place.line, place.column, place.file, text);
   if (!k->session || is_news(k->session, key)) diagnose(k->context, function, severity, place, text);

@@ -140,12 +140,15 @@ static bool is_multiple(Raiser *r, Expr *bytes, int64_t size) {
   return index_exact_quotient(r->g, bytes, index_constant(r->g, size));
 }
 
-// An array that is used as some type is aligned for it.
-static int64_t alignment_of(Raiser *r, LLVMValueRef call, unsigned operand, Targets targets) {
+// An array that is used as some type is aligned for it. Where the call does not say, one that is only copied
+// is taken to hold `element`, and the runtime checks that.
+static int64_t alignment_of(Raiser *r, LLVMValueRef call, unsigned operand, Targets targets,
+                            LLVMTypeRef element) {
   LLVMAttributeRef align = LLVMGetCallSiteEnumAttribute(call, operand + 1, attribute_kind("align"));
   int64_t stated = align ? (int64_t)LLVMGetEnumAttributeValue(align) : 1, least = sizeof(int64_t);
+  int64_t usual = !align && element ? size_of(r, element) : 1;
   LIST_EACH (target, targets) {
-    int64_t own = target.array->element ? size_of(r, target.array->element) : 1;
+    int64_t own = target.array->element ? size_of(r, target.array->element) : usual;
     if (own < stated) own = stated;
     while (!is_multiple(r, target.offset, own)) own /= 2;
     least = greatest_common_divisor(least, own);
@@ -160,7 +163,8 @@ static LLVMTypeRef unit_of_transfer(Raiser *r, LLVMValueRef call, Targets to, Ta
     if (!element) element = target.array->element;
   LIST_EACH (target, from)
     if (!element) element = target.array->element;
-  int64_t size = greatest_common_divisor(alignment_of(r, call, 0, to), alignment_of(r, call, 1, from));
+  int64_t size =
+      greatest_common_divisor(alignment_of(r, call, 0, to, element), alignment_of(r, call, 1, from, element));
   size = greatest_common_divisor(size, element ? size_of(r, element) : 4);
   while (!is_multiple(r, bytes, size)) size /= 2;
   return element && size_of(r, element) == size ? element : integer_of_size(r, size);

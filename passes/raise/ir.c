@@ -2,6 +2,7 @@
 
 #include "passes/lower/math.h"
 #include "passes/support/fp8.h"
+#include "plugin/shims/system.h"
 
 #include <assert.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -24,6 +25,12 @@ void run_llvm_passes(Kernel *k, const char *passes) {
 }
 
 const char *value_name(LLVMValueRef value) { return LLVMGetValueName2(value, &(size_t){0}); }
+
+bool has_prefix(LLVMValueRef value, const char *prefix) {
+  return strncmp(value_name(value), prefix, strlen(prefix)) == 0;
+}
+
+const char *readable_name(Kernel *k, LLVMValueRef global) { return demangled(k->arena, value_name(global)); }
 
 const char *source_name(Arena *arena, LLVMValueRef value) {
   const char *name = value_name(value);

@@ -20,6 +20,12 @@ typedef enum CallKind {
 Instructions instructions_of(Kernel *k, LLVMValueRef function);
 void run_llvm_passes(Kernel *k, const char *passes);
 const char *value_name(LLVMValueRef value);
+bool has_prefix(LLVMValueRef value, const char *prefix);
+// As the source spells it, where C++ has mangled it.
+const char *readable_name(Kernel *k, LLVMValueRef global);
+// Each undoes what some of the host's flags do to a function.
+void drop_instrumentation(Kernel *k, LLVMValueRef function);
+void restore_builtins(Kernel *k, LLVMValueRef function);
 // Takes off the numbers by which LLVM tells apart the variables that share a name in the C.
 void restore_names(Kernel *k);
 // Of the variable that the value holds, or null.

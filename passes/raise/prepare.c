@@ -1,4 +1,4 @@
-// tawa-prepare: makes the kernel one function in SSA form, the same whatever the optimisation flags.
+// tawa-prepare: makes the kernel one function in SSA form, the same whatever the host's flags.
 // Needs:  Clang's output, before any optimisation.
 // Leaves: no calls to functions with bodies, no hints, libm as intrinsics where LLVM has them, and simplified
 //         loops in LCSSA form. No load or store runs where it did not before.
@@ -44,18 +44,18 @@ static bool inline_helpers(Kernel *k, unsigned depth) {
     size += instructions_of(k, callee).count;
     if (!map_get(&checked, callee) && calls(k, callee, callee, &(Map){0}))
       kernel_error(k, call, "'%s' is recursive, which a kernel cannot be; write it as a loop",
-                   value_name(callee));
+                   readable_name(k, callee));
     else if (size > MAX_INSTRUCTIONS || depth > MAX_CALL_DEPTH)
       kernel_error(k, call,
                    "inlining '%s' takes the kernel past %d instructions or %d nested calls; use loops in "
                    "place of repeated calls, or split the kernel",
-                   value_name(callee), MAX_INSTRUCTIONS, MAX_CALL_DEPTH);
+                   readable_name(k, callee), MAX_INSTRUCTIONS, MAX_CALL_DEPTH);
     else if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)))
       kernel_error(k, call, "'%s' takes '...', which a kernel's helpers cannot; name each of its parameters",
-                   value_name(callee));
+                   readable_name(k, callee));
     else if (!inline_call(call))
       kernel_error(k, call, "'%s' cannot be inlined into a kernel; write its work out in plain loops",
-                   value_name(callee));
+                   readable_name(k, callee));
     map_put(k->arena, &checked, callee, callee);
   }
   return checked.count && !k->failed;
@@ -63,6 +63,7 @@ static bool inline_helpers(Kernel *k, unsigned depth) {
 
 // Clang chooses between `expf` and `llvm.exp` by whether errno is set.
 static void use_intrinsic(Kernel *k, LLVMValueRef call) {
+  LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, attribute_kind("nobuiltin"));
   LLVMTypeRef type = LLVMTypeOf(call);
   const char *libm = value_name(LLVMGetCalledValue(call));
   int length = (int)strlen(libm) - (LLVMGetTypeKind(type) == LLVMFloatTypeKind);
@@ -149,8 +150,18 @@ static void declare_arguments_apart(Kernel *k) {
       LLVMAddAttributeAtIndex(k->function, i + 1, noalias);
 }
 
+static void undo_host_flags(Kernel *k) {
+  for (LLVMValueRef f = LLVMGetFirstFunction(k->module); f; f = LLVMGetNextFunction(f)) {
+    if (LLVMIsDeclaration(f)) continue;
+    cfg_drop_unwinding(f); // the survey refuses whatever might throw
+    drop_instrumentation(k, f);
+    restore_builtins(k, f);
+  }
+}
+
 bool prepare_kernel(Kernel *k) {
-  restore_names(k);
+  restore_names(k); // first, as it counts on Clang's blocks and temporaries
+  undo_host_flags(k);
   define_cuda_library(k);
   fp8_recognise(k);
   LLVMRemoveEnumAttributeAtIndex(k->function, LLVMAttributeFunctionIndex, attribute_kind("optnone"));

@@ -45,7 +45,7 @@ static void note_array(Raiser *r, Use *use, LLVMValueRef base) {
     kernel_error(r->k, use->instruction,
                  "a kernel cannot use the global '%s', which lives on the host; pass it, or a pointer to it, "
                  "as an argument, or define it as const in this file",
-                 value_name(base));
+                 readable_name(r->k, base));
     return;
   }
   Array *array = array_of(r, expr_argument(r->g, base));
@@ -95,13 +95,21 @@ static void survey_call(Raiser *r, LLVMValueRef call) {
     kernel_error(r->k, call,
                  "a kernel cannot recover infinities in complex arithmetic; compile with -fcx-limited-range, "
                  "or write out the two parts");
-  else if (strncmp(value_name(callee), "llvm.threadlocal", strlen("llvm.threadlocal")) == 0)
+  else if (has_prefix(callee, "llvm.experimental.constrained."))
+    kernel_error(
+        r->k, call,
+        "a kernel has no floating-point environment: it rounds to nearest and never traps; compile it "
+        "without -frounding-math, -ftrapping-math, -ffp-model=strict and FENV_ACCESS");
+  else if (strcmp(value_name(callee), "__cxa_allocate_exception") == 0 || has_prefix(callee, "__cxa_rethrow"))
+    kernel_error(r->k, call, "a kernel cannot throw; test in the caller, or store a flag");
+  else if (has_prefix(callee, "llvm.threadlocal"))
     note_use(r, call, 0, NULL, false);
   else
     kernel_error(r->k, call,
                  "a kernel cannot call '%s', which has no body here and is not a pure function of <math.h>; "
-                 "define it in this file, or move the call out of the kernel",
-                 value_name(callee));
+                 "define it in this file, as static if the linker could replace it, or move the call out of "
+                 "the kernel",
+                 readable_name(r->k, callee));
 }
 
 static bool is_scalar(LLVMTypeRef type) {
@@ -154,11 +162,9 @@ static void survey_instruction(Raiser *r, LLVMValueRef instruction) {
     break;
   case LLVMIndirectBr:
   case LLVMCallBr:
-  case LLVMInvoke:
   case LLVMVAArg:
-    kernel_error(
-        r->k, instruction,
-        "a kernel cannot hold computed gotos, exceptions or variadic calls; use plain loops and calls");
+    kernel_error(r->k, instruction,
+                 "a kernel cannot hold computed gotos or variadic calls; use plain loops and calls");
     break;
   default: break;
   }

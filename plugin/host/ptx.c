@@ -116,6 +116,15 @@ static const char *needed_isa(Kernel *k, LLVMModuleRef device) {
   return ISA_VERSION;
 }
 
+// With -g, LLVM writes a quote in a file's name as \", which ends the string for ptxas. Its octal form does
+// not.
+static const char *with_octal_quotes(Arena *arena, const char *ptx) {
+  const char *escape = strchr(ptx, '\\');
+  while (escape && escape[1] != '"') escape = strchr(escape + 2, '\\');
+  if (!escape) return ptx;
+  return arena_printf(arena, "%.*s\\042%s", (int)(escape - ptx), ptx, with_octal_quotes(arena, escape + 2));
+}
+
 static const char *print(Kernel *k, LLVMModuleRef device) {
   char *error;
   LLVMMemoryBufferRef buffer;
@@ -131,7 +140,7 @@ static const char *print(Kernel *k, LLVMModuleRef device) {
   const char *ptx =
       arena_printf(k->arena, "%.*s", (int)LLVMGetBufferSize(buffer), LLVMGetBufferStart(buffer));
   LLVMDisposeMemoryBuffer(buffer);
-  return ptx;
+  return with_octal_quotes(k->arena, ptx);
 }
 
 const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {

@@ -11,6 +11,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopPeel.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
@@ -85,6 +86,17 @@ LLVMBasicBlockRef cfg_loop_preheader(const CfgLoop *loop) {
 }
 LLVMBasicBlockRef cfg_loop_latch(const CfgLoop *loop) { return wrap(unwrap_loop(loop)->getLoopLatch()); }
 LLVMBasicBlockRef cfg_loop_exit(const CfgLoop *loop) { return wrap(unwrap_loop(loop)->getUniqueExitBlock()); }
+
+void cfg_drop_dead_paths(LLVMValueRef function) { removeUnreachableBlocks(*unwrap<Function>(function)); }
+
+void cfg_drop_unwinding(LLVMValueRef function) {
+  Function &body = *unwrap<Function>(function);
+  if (!body.hasPersonalityFn()) return;
+  for (BasicBlock &block : body)
+    if (auto *call = dyn_cast<InvokeInst>(block.getTerminator())) changeToCall(call);
+  removeUnreachableBlocks(body);
+  body.setPersonalityFn(nullptr);
+}
 
 void cfg_simplify_loops(LLVMValueRef function) {
   Cfg cfg(*unwrap<Function>(function));

@@ -38,6 +38,11 @@ LLVMBasicBlockRef cfg_loop_preheader(const CfgLoop *loop);
 LLVMBasicBlockRef cfg_loop_latch(const CfgLoop *loop);
 LLVMBasicBlockRef cfg_loop_exit(const CfgLoop *loop);
 
+// Folds the branches on constants, and deletes the blocks that are then never reached.
+void cfg_drop_dead_paths(LLVMValueRef function);
+// Makes plain calls of those that have a path for exceptions, and deletes those paths.
+void cfg_drop_unwinding(LLVMValueRef function);
+
 // Gives every loop a preheader, one latch, exits of its own, and a phi for each value that leaves it.
 void cfg_simplify_loops(LLVMValueRef function);
 // Puts a copy of the first iteration in front of the simplified loop with this header.

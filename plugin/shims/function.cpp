@@ -53,6 +53,7 @@ void move_blocks(LLVMValueRef from, LLVMValueRef to) {
   target.splice(target.end(), &source);
   target.addFnAttrs(AttrBuilder(source.getContext(), source.getAttributes().getFnAttrs()));
   target.setCallingConv(source.getCallingConv());
+  if (source.hasPersonalityFn()) target.setPersonalityFn(source.getPersonalityFn());
   target.setSubprogram(source.getSubprogram());
   source.setSubprogram(nullptr);
   target.takeName(&source);
@@ -94,9 +95,11 @@ void function_unmark(LLVMValueRef function) {
 
 void function_clear(LLVMValueRef function) {
   Function &cleared = *unwrap<Function>(function);
-  DISubprogram *subprogram = cleared.getSubprogram();
+  // The checks of calls through pointers, such as -fsanitize=cfi, find a function's type in its metadata.
+  SmallVector<std::pair<unsigned, MDNode *>> notes;
+  cleared.getAllMetadata(notes);
   cleared.dropAllReferences();
-  cleared.setSubprogram(subprogram);
+  for (auto [kind, note] : notes) cleared.addMetadata(kind, *note);
   for (Attribute::AttrKind promise : {Attribute::Memory, Attribute::WillReturn, Attribute::NoRecurse,
                                       Attribute::NoSync, Attribute::NoFree, Attribute::NoCallback})
     cleared.removeFnAttr(promise);

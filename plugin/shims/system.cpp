@@ -1,5 +1,6 @@
 #include "plugin/shims/system.h"
 
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -12,6 +13,11 @@
 using namespace llvm;
 
 bool inside_clang() { return dlsym(RTLD_DEFAULT, "_ZN5clang19getClangFullVersionB5cxx11Ev"); }
+
+const char *demangled(Arena *arena, const char *symbol) {
+  std::string text;
+  return nonMicrosoftDemangle(symbol, text) ? arena_printf(arena, "%s", text.c_str()) : symbol;
+}
 
 static const char *reason(Arena *arena, std::error_code error) {
   return error ? arena_printf(arena, "%s", error.message().c_str()) : nullptr;

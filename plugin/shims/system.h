@@ -1,4 +1,4 @@
-// Files and programs. A function that can fail returns the reason, or null.
+// Files, programs and symbols. A function that can fail returns the reason, or null.
 #ifndef TAWA_SHIMS_SYSTEM_H
 #define TAWA_SHIMS_SYSTEM_H
 
@@ -17,6 +17,9 @@ typedef struct Bytes {
 
 // Whether Clang loaded the plugin, rather than opt or a linker.
 bool inside_clang(void);
+
+// A symbol of C++ as its source spells it. Any other stays as it is.
+const char *demangled(Arena *arena, const char *symbol);
 
 // Makes the file's folder too.
 const char *write_file(Arena *arena, const char *path, const char *text);
