@@ -5,16 +5,21 @@
 
 #include <string.h>
 
+// Sums that each read several earlier ones are reached by exponentially many ways.
+enum { MAX_SCOPES = 20000 };
+
 typedef struct Scope {
   LoopScope loop; // unused in a store's outermost scope
-  Map visited;    // the set of nodes
-  Map inner;      // from a variable to its scope, which sibling loops share
+  const struct Scope *outer;
+  Map visited; // the set of nodes
+  Map own;     // the set of nodes that stand directly in it, visited yet or not
+  Map inner;   // from a variable to its scope, which sibling loops share
 } Scope;
 
 typedef struct Describer {
   Writer writer;
   Graph *graph;
-  unsigned store, access_count;
+  unsigned store, access_count, scope_count;
   const Store *current;
   ExprList changed; // by the phases before its own
   Map decoders;     // from a load to a call that decodes it
@@ -79,7 +84,11 @@ static Scope *enter(Describer *d, Scope *outer, Expr *variable, Expr *lo, Expr *
   visit(d, outer, lo);
   visit(d, outer, hi);
   Arena *arena = d->writer.k->arena;
+  if (++d->scope_count == MAX_SCOPES)
+    kernel_error(d->writer.k, d->current->source,
+                 "this store needs too long a chain of sums within sums; split the kernel");
   scope = ARENA_NEW(arena, Scope, 1);
+  scope->outer = outer;
   scope->loop = (LoopScope){loops_of(outer), variable, lo, hi};
   map_put(arena, &outer->inner, variable, scope);
   return scope;
@@ -105,8 +114,25 @@ static void visit_fold(Describer *d, Scope *outer, Expr *fold) {
   }
 }
 
+static void note_own(Describer *d, Scope *scope, Expr *e) {
+  if (!e->reads_memory || map_get(&scope->own, e)) return;
+  map_put(d->writer.k->arena, &scope->own, e, e);
+  for (unsigned i = 0; e->kind != EXPR_FOLD && e->kind != EXPR_REDUCE && i < e->count; i++)
+    note_own(d, scope, e->operands[i]);
+}
+
+// Such a loop reads nothing here that it does not read there.
+static bool also_runs_further_out(const Scope *scope, Expr *e) {
+  for (scope = scope->outer; scope && e->kind == EXPR_REDUCE; scope = scope->outer)
+    if (map_get(&scope->own, e)) return true;
+  return false;
+}
+
 static void visit(Describer *d, Scope *scope, Expr *e) {
-  if (!e->reads_memory || d->writer.k->failed || map_get(&scope->visited, e)) return;
+  if (!e->reads_memory || d->writer.k->failed || map_get(&scope->visited, e) ||
+      also_runs_further_out(scope, e))
+    return;
+  note_own(d, scope, e);
   map_put(d->writer.k->arena, &scope->visited, e, e);
   if (expr_fp8(e, DECODE)) map_put(d->writer.k->arena, &d->decoders, e->operands[0], e);
   if (e->kind == EXPR_FOLD) {

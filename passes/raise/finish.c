@@ -42,7 +42,9 @@ static Store surviving_part(Raiser *r, Writes writes, unsigned position) {
   Store store = write.store;
   for (unsigned i = position + 1; i < writes.count && !r->k->failed; i++) {
     const Store *later = &writes.items[i].store;
-    if (later->array != store.array || later->phase != store.phase || store.scatter) continue;
+    if (later->array != store.array || later->phase != store.phase || store.scatter ||
+        are_interleaved(r, &store, later))
+      continue;
     unsigned conditions = r->formula->conditions.count;
     Expr *given = store_domain(r, &store),
          *replaced = overlap(r, later, store.offset, store.value->type, given);

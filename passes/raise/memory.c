@@ -230,6 +230,7 @@ void write_memory(Raiser *r, Scope *scope, Write write) {
     Write *old = &writes->items[i];
     if (old->store.array != write.store.array) continue;
     if (old->store.scatter) break;
+    if (!old->is_lost && are_interleaved(r, &old->store, &write.store)) continue;
     unsigned conditions = r->formula->conditions.count;
     bool is_taken =
         (is_latest && take_in_fill(r, scope->facts, old, &write)) || absorb(r, scope, old, &write);

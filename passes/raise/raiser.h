@@ -246,6 +246,8 @@ int64_t size_of(Raiser *r, LLVMTypeRef type);
 bool locate(Raiser *r, const Store *store, Expr *offset, Expr *given, Hit *hit);
 // The condition that a store writes any byte of an element of this type, or null.
 Expr *overlap(Raiser *r, const Store *store, Expr *offset, LLVMTypeRef type, Expr *given);
+// A quick proof that two stores never meet, as those to `y[2*i]` and `y[2*i + 1]`: by remainders alone.
+bool are_interleaved(Raiser *r, const Store *a, const Store *b);
 // Proves or requires that no two points of a store share an element.
 bool is_one_to_one(Raiser *r, const Store *store, Expr *facts);
 // Negative if the first stride is the larger, as far as their forms tell.

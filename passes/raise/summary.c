@@ -88,7 +88,8 @@ static void separate_writes(Summary *s) {
       Footprint *a = &s->footprints.items[i], *b = &s->footprints.items[j];
       bool is_pair =
           a->kind == FOOTPRINT_MOVES && (b->kind == FOOTPRINT_STAYS || (b->kind == FOOTPRINT_MOVES && i < j));
-      if (is_pair && a->once.array == b->once.array && !are_separate(s, a, b))
+      if (is_pair && a->once.array == b->once.array && !are_interleaved(s->r, &a->once, &b->once) &&
+          !are_separate(s, a, b))
         lose_footprint(
             s, b,
             "may write an element that another store writes in another iteration; put the two stores in "

@@ -63,6 +63,7 @@ static bool roll_up_together(Raiser *r, ExprList addends, unsigned position) {
 
 // One sum, if the second takes up the same terms where the first leaves off. Else null.
 static Expr *join_ranges(const Roller *c, Expr *first, Expr *second) {
+  if (first->bound.count != second->bound.count) return NULL; // cheap, as every pair of a chain is tried
   Graph *g = c->r->g;
   Expr *a = first->operands[LOOP_VARIABLE], *b = second->operands[LOOP_VARIABLE];
   Expr *middle = index_max(g, a->lo, a->hi), *shift = index_sub(g, middle, b->lo);

@@ -52,16 +52,15 @@ static Value *values_along(Raiser *r, LLVMBasicBlockRef from, LLVMBasicBlockRef 
 static Expr *condition_to(Raiser *r, LLVMValueRef branch, LLVMBasicBlockRef to, Expr *guard) {
   Graph *g = r->g;
   Expr *tested = value_of(r, LLVMGetOperand(branch, 0)).expr;
-  Expr *taken = expr_bool(g, false), *by_default = expr_bool(g, true);
+  bool is_default = LLVMGetSuccessor(branch, 0) == to;
+  Expr *taken = expr_bool(g, is_default);
   for (unsigned i = 1; i < LLVMGetNumSuccessors(branch); i++) {
+    if ((LLVMGetSuccessor(branch, i) == to) == is_default) continue;
     Expr *matches = expr_compare(g, LLVMIntEQ, tested, value_of(r, LLVMGetSwitchCaseValue(branch, i)).expr);
     if (!r->scope->is_scouting) matches = read_comparison(r, matches, guard);
-    if (LLVMGetSuccessor(branch, i) == to)
-      taken = expr_or(g, taken, matches);
-    else
-      by_default = expr_and(g, by_default, expr_not(g, matches));
+    taken = is_default ? expr_and(g, taken, expr_not(g, matches)) : expr_or(g, taken, matches);
   }
-  return LLVMGetSuccessor(branch, 0) == to ? by_default : taken;
+  return taken;
 }
 
 // An early exit is not taken in an iteration that does work; nor is the way to `__builtin_unreachable`.

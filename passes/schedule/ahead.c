@@ -83,8 +83,11 @@ void search_leave(Search *s, const Search *inner) {
 
 Expr *search_term(Search *s, Expr *reduction, RewriteRule *rule) {
   Expr *variable = reduction->operands[LOOP_VARIABLE];
+  if (!s->barren) s->barren = ARENA_NEW(graph_arena(s->g), Map, 1);
+  if (map_get(s->barren, reduction)) return reduction;
   Search inner = search_within(s, variable);
   Expr *term = expr_rewrite(s->g, reduction->operands[REDUCE_TERM], rule, &inner);
+  if (term == reduction->operands[REDUCE_TERM]) map_put(graph_arena(s->g), s->barren, reduction, reduction);
   search_leave(s, &inner);
   return expr_rebuild(s->g, reduction,
                       (Expr *[]){variable, reduction->operands[LOOP_LO], reduction->operands[LOOP_HI], term});

@@ -27,6 +27,7 @@ typedef struct Search {
   ExprList variables; // the step's, and then those of the loops around
   Steps before;
   ExprList riders; // these stay
+  Map *barren;     // the reductions in which it found nothing, as many loops may share one
   bool has_found;
 } Search;
 

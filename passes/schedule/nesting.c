@@ -13,26 +13,35 @@ unsigned short_length(Expr *loop) {
 
 static unsigned larger(unsigned a, unsigned b) { return a > b ? a : b; }
 
-static unsigned nesting_of_reduction(Graph *g, Expr *e, Plane plane) {
+static unsigned deepest(Graph *g, Expr *e, Plane plane, Map *depths);
+
+static unsigned nesting_of_reduction(Graph *g, Expr *e, Plane plane, Map *depths) {
   Plane along = {plane.row, e->operands[LOOP_VARIABLE]};
   if (!expr_depends_on(e, plane.column)) {
-    unsigned inner = short_length(e) ? product_nesting(g, e->operands[REDUCE_TERM], along) : 0;
+    unsigned inner = short_length(e) ? deepest(g, e->operands[REDUCE_TERM], along, depths) : 0;
     return inner ? inner + 1 : 0;
   }
   FactorList pairs = unscaled_factors(g, e, plane);
   unsigned nesting = pairs.count > 0;
   LIST_EACH (pair, pairs)
-    if (short_length(e)) nesting = larger(nesting, 1 + product_nesting(g, pair.a, along));
+    if (short_length(e)) nesting = larger(nesting, 1 + deepest(g, pair.a, along, depths));
   return nesting;
 }
 
-static unsigned deepest(Graph *g, Expr *e, Plane plane, Map *seen) {
-  if (!e->bound.count || e->kind == EXPR_FOLD || !expr_depends_on(e, plane.row) || map_get(seen, e)) return 0;
-  map_put(graph_arena(g), seen, e, e);
-  if (e->kind == EXPR_REDUCE) return nesting_of_reduction(g, e, plane);
-  unsigned nesting = 0;
-  for (unsigned i = 0; i < e->count; i++) nesting = larger(nesting, deepest(g, e->operands[i], plane, seen));
-  return nesting;
+// `depths` has the answers so far, by column and node, as many loops may share an inner one.
+static unsigned deepest(Graph *g, Expr *e, Plane plane, Map *depths) {
+  if (!e->bound.count || e->kind == EXPR_FOLD || !expr_depends_on(e, plane.row)) return 0;
+  Map *known = map_under(graph_arena(g), depths, plane.column);
+  unsigned *nesting = map_get(known, e);
+  if (nesting) return *nesting;
+  nesting = ARENA_NEW(graph_arena(g), unsigned, 1);
+  if (e->kind == EXPR_REDUCE)
+    *nesting = nesting_of_reduction(g, e, plane, depths);
+  else
+    for (unsigned i = 0; i < e->count; i++)
+      *nesting = larger(*nesting, deepest(g, e->operands[i], plane, depths));
+  map_put(graph_arena(g), known, e, nesting);
+  return *nesting;
 }
 
 unsigned product_nesting(Graph *g, Expr *e, Plane plane) { return deepest(g, e, plane, &(Map){0}); }
@@ -41,6 +50,7 @@ typedef struct Exposure {
   Graph *g;
   Plane plane;
   Narrowings *rounded;
+  Map *done; // by column and reduction
 } Exposure;
 
 static Expr *round_computed_factor(const Exposure *x, Expr *sum, Expr *term) {
@@ -55,19 +65,23 @@ static Expr *round_computed_factor(const Exposure *x, Expr *sum, Expr *term) {
 }
 
 static Expr *expose_reduction(void *context, Expr *e) {
-  const Exposure *x = context;
+  Exposure *x = context;
   if (!e->bound.count || !expr_depends_on(e, x->plane.row)) return e;
   if (e->kind != EXPR_REDUCE) return NULL;
-  Expr *variable = e->operands[LOOP_VARIABLE];
-  Expr *term =
-      expose_nested_products(x->g, e->operands[REDUCE_TERM], (Plane){x->plane.row, variable}, x->rounded);
+  Map *done = map_under(graph_arena(x->g), x->done, x->plane.column);
+  if (map_get(done, e)) return map_get(done, e);
+  Exposure along = *x;
+  along.plane.column = e->operands[LOOP_VARIABLE];
+  Expr *term = expr_rewrite(x->g, e->operands[REDUCE_TERM], expose_reduction, &along);
   bool spans_columns = expr_depends_on(e, x->plane.column);
-  if (spans_columns)
-    term = round_computed_factor(x, e, expose_nested_products(x->g, term, x->plane, x->rounded));
-  e = expr_rebuild(x->g, e, (Expr *[]){variable, e->operands[LOOP_LO], e->operands[LOOP_HI], term});
-  return spans_columns ? expose_products(x->g, e, x->plane) : e;
+  if (spans_columns) term = round_computed_factor(x, e, expr_rewrite(x->g, term, expose_reduction, x));
+  Expr *exposed =
+      expr_rebuild(x->g, e, (Expr *[]){along.plane.column, e->operands[LOOP_LO], e->operands[LOOP_HI], term});
+  if (spans_columns) exposed = expose_products(x->g, exposed, x->plane);
+  map_put(graph_arena(x->g), done, e, exposed);
+  return exposed;
 }
 
 Expr *expose_nested_products(Graph *g, Expr *e, Plane plane, Narrowings *rounded) {
-  return expr_rewrite(g, e, expose_reduction, &(Exposure){g, plane, rounded});
+  return expr_rewrite(g, e, expose_reduction, &(Exposure){g, plane, rounded, &(Map){0}});
 }

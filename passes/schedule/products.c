@@ -152,9 +152,21 @@ ExprList outer_products(Graph *g, Expr *e, Plane plane) {
   return found;
 }
 
+// The search ends at the first product, so a node that it has seen holds none.
+static bool holds_product(Graph *g, Expr *e, Plane plane, Map *seen) {
+  if (!e->bound.count || e->kind == EXPR_FOLD || map_get(seen, e)) return false;
+  map_put(graph_arena(g), seen, e, e);
+  if (product_factors(g, e, plane).count) return true;
+  if (e->kind == EXPR_REDUCE)
+    return has_one_range(e, plane) && holds_product(g, e->operands[REDUCE_TERM], plane, seen);
+  for (unsigned i = 0; i < e->count; i++)
+    if (holds_product(g, e->operands[i], plane, seen)) return true;
+  return false;
+}
+
 bool is_loop_over_products(Graph *g, Expr *e, Plane plane) {
-  return e->kind == EXPR_REDUCE && has_one_range(e, plane) && !product_factors(g, e, plane).count &&
-         outer_products(g, e->operands[REDUCE_TERM], plane).count;
+  return e->kind == EXPR_REDUCE && !product_factors(g, e, plane).count &&
+         holds_product(g, e, plane, &(Map){0});
 }
 
 static Expr *times(Graph *g, Expr *a, Expr *b) { return a ? expr_binary(g, LLVMFMul, a, b) : b; }

@@ -30,3 +30,8 @@ void map_put(Arena *arena, Map *map, const void *key, const void *value) {
   map->count += !entry->key;
   *entry = (MapEntry){key, value};
 }
+
+Map *map_under(Arena *arena, Map *map, const void *key) {
+  if (!map_get(map, key)) map_put(arena, map, key, ARENA_NEW(arena, Map, 1));
+  return map_get(map, key);
+}

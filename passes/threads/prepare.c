@@ -1,9 +1,12 @@
 #include "passes/threads/prepare.h"
 
 #include "passes/schedule/domain.h"
+#include "passes/support/map.h"
 #include "passes/threads/choices.h"
 
 enum { MOST_WRITTEN_OUT = 9, WRITTEN_OUT_WEIGHT = 256 };
+// A loop is copied for each set of guards that it gets. In deeper nests than this, the copies would multiply.
+enum { FEW_NESTED_LOOPS = 3 };
 
 // `m = x[0]` before a loop from 1: with the seed in it, the range is that of the row's other passes.
 static Expr *take_seed_in(Graph *g, Expr *e, Expr *extremum, Expr *seed) {
@@ -72,6 +75,8 @@ typedef struct Surroundings {
   ExprList known;   // variables that have values in their ranges
   ExprList lacking; // those whose ranges might be empty, from the outermost
   Expr *loop;       // whose parts are being rewritten
+  Map *done;        // the loops so far, as many may share an inner one
+  Map *guarded;     // the step's outermost loops, which need no more guards where they also stand further in
 } Surroundings;
 
 static Surroundings knowing(Surroundings s, Expr *variable) {
@@ -88,12 +93,23 @@ static Surroundings knowing(Surroundings s, Expr *variable) {
 
 static LoopRewrite guard_part;
 
+// It keeps the facts of its own variables alone, so that its result holds wherever the same ones are lacking.
+static Expr *guard_loop(Surroundings s, Expr *loop) {
+  Map *done = s.done;
+  LIST_EACH (variable, s.lacking) done = map_under(graph_arena(s.g), done, variable);
+  if (!map_get(done, loop)) {
+    s.loop = loop;
+    s.known = variables_behind(s.g, loop);
+    map_put(graph_arena(s.g), done, loop, rewrite_loop(s.g, loop, guard_part, &s));
+  }
+  return map_get(done, loop);
+}
+
 static Expr *guard_load(void *context, Expr *e) {
   Surroundings s = *(const Surroundings *)context;
   Graph *g = s.g;
   if (!e->reads_memory || !s.lacking.count) return e;
-  s.loop = e;
-  if (is_loop(e)) return rewrite_loop(g, e, guard_part, &s);
+  if (is_loop(e)) return guard_loop(s, e);
   if (e->kind != EXPR_LOAD) return NULL;
   Expr *run = expr_bool(g, true);
   LIST_EACH (variable, s.lacking)
@@ -111,7 +127,7 @@ static Expr *guard_part(void *context, Expr *e, bool is_inside) {
 }
 
 Expr *contained(Graph *g, Expr *e, ExprList variables) {
-  Surroundings s = {g, .known = variables_behind(g, e)};
+  Surroundings s = {g, .known = variables_behind(g, e), .done = &(Map){0}};
   LIST_EACH (variable, variables)
     if (!exprs_contain(s.known, variable)) LIST_PUSH(graph_arena(g), s.lacking, variable);
   s = knowing(s, NULL);
@@ -125,9 +141,14 @@ static Expr *contain_loop(void *context, Expr *e) {
   Graph *g = outside->g;
   if (!e->bound.count || !e->reads_memory) return e;
   if (!is_loop(e)) return NULL;
-  e = contained(g, e, outside->known);
-  return is_loop(e) ? rewrite_loop(g, e, contain_part, &(Surroundings){g, variables_behind(g, e), .loop = e})
-                    : e;
+  bool is_deep = outside->loop && outside->loop->bound.count > FEW_NESTED_LOOPS;
+  if (!is_deep || !map_get(outside->guarded, e)) e = contained(g, e, outside->known);
+  if (!is_loop(e)) return e;
+  if (!outside->loop) map_put(graph_arena(g), outside->guarded, e, e);
+  Surroundings inside = {g, variables_behind(g, e), .loop = e, outside->done, outside->guarded};
+  if (!map_get(inside.done, e))
+    map_put(graph_arena(g), inside.done, e, rewrite_loop(g, e, contain_part, &inside));
+  return map_get(inside.done, e);
 }
 
 static Expr *contain_part(void *context, Expr *e, bool is_inside) {
@@ -151,5 +172,6 @@ Step prepare_step(Graph *g, const Step *step) {
   result = rewrite_step(g, &result, upwards, &(Upwards){g, with_seed_inside});
   if (!step_is_in_place(step)) result = rewrite_step(g, &result, upwards, &(Upwards){g, written_out});
   result = merge_last_variables(g, &result);
-  return rewrite_step(g, &result, contain_loop, &(Surroundings){g, .known = result.variables});
+  return rewrite_step(g, &result, contain_loop,
+                      &(Surroundings){g, .known = result.variables, .done = &(Map){0}, .guarded = &(Map){0}});
 }

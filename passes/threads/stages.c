@@ -1,6 +1,7 @@
 // Cuts thread code into launches. A value that many threads would each compute becomes a stage, which stores
 // it in the workspace; and the values of a row join the launch that writes the row.
 #include "passes/schedule/domain.h"
+#include "passes/support/map.h"
 #include "passes/threads/prepare.h"
 #include "passes/threads/product.h"
 #include "passes/threads/threads.h"
@@ -11,7 +12,8 @@
 enum { FEW_OUTPUTS = 16 };
 enum { FEW_COLUMNS = 1024, LONG_COLUMN = 1 << 15, LONG_ROW = 1 << 18 };
 enum { MOST_PIECES = 1024, PIECE_UNIT = 1024, FEWEST_UNITS = 4 };
-// Past this, values are computed again where they are needed.
+// Past this, values are computed again where they are needed, unless that is in a loop: a chain of those
+// would take exponential time.
 enum { MOST_STAGES = 12 };
 
 typedef enum Progress { STAGE_WANTED, STAGE_USED, STAGE_STARTED, STAGE_DONE } Progress;
@@ -40,6 +42,7 @@ typedef struct Place {
   ExprList carrying;  // the variables of the folds round it
   Expr *loop;         // the innermost, or null
   bool replaces;      // or only looks for what is worth a stage
+  Map *visited;       // the loops so far, as many may share an inner one
 } Place;
 
 static bool has_few_outputs(Graph *g, ExprList variables) {
@@ -134,7 +137,7 @@ static bool is_worth_a_stage(const Place *place, Expr *e) {
   ExprList used = variables_used(place, e), own = place->step->variables;
   bool is_few = has_few_outputs(g, own);
   bool is_of_piece = place->loop && is_piece(place->stager, place->loop) && !uses_only(e, own);
-  if (is_of_piece || place->stager->stages.count >= MOST_STAGES) return is_of_piece;
+  if (is_of_piece || (place->stager->stages.count >= MOST_STAGES && !place->loop)) return is_of_piece;
   if (uses_only(e, own)) {
     if (used.count == own.count) return is_few && place->loop;
     if (e->kind != EXPR_REDUCE || !used.count || used.count + 1 < own.count) return true;
@@ -171,12 +174,19 @@ static Expr *visit_node(void *context, Expr *e) {
   if (!is_loop(e)) return NULL;
   place.variables = variables_used(&place, e);
   place.loop = e;
-  return rewrite_loop(g, e, visit_part, &place);
+  Map *visited = place.visited;
+  LIST_EACH (variable, place.variables) {
+    visited = map_under(graph_arena(g), visited, variable);
+    if (exprs_contain(place.carrying, variable)) visited = map_under(graph_arena(g), visited, variable);
+  }
+  if (!map_get(visited, e)) map_put(graph_arena(g), visited, e, rewrite_loop(g, e, visit_part, &place));
+  return map_get(visited, e);
 }
 
 static Step visit_step(Stager *s, const Step *step, bool replaces) {
-  return rewrite_step(s->g, step, visit_node,
-                      &(Place){s, step, row_axis(s->g, step), step->variables, .replaces = replaces});
+  return rewrite_step(
+      s->g, step, visit_node,
+      &(Place){s, step, row_axis(s->g, step), step->variables, .replaces = replaces, .visited = &(Map){0}});
 }
 
 static Step with_stages(Stager *s, const Step *step) {

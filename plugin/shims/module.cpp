@@ -33,14 +33,60 @@ static SetVector<const Value *> reached_from(ArrayRef<Value *> roots) {
   return reached;
 }
 
+static GlobalObject *declare_in(Module &module, const GlobalValue &global) {
+  if (auto *type = dyn_cast<FunctionType>(global.getValueType()))
+    return Function::Create(type, GlobalValue::ExternalLinkage, global.getAddressSpace(), global.getName(),
+                            &module);
+  auto *variable = dyn_cast<GlobalVariable>(&global);
+  return new GlobalVariable(module, global.getValueType(), variable && variable->isConstant(),
+                            GlobalValue::ExternalLinkage, nullptr, global.getName(), nullptr,
+                            global.getThreadLocalMode(), global.getAddressSpace());
+}
+
+static void define_like(const GlobalValue *global, ValueToValueMapTy &map) {
+  if (auto *variable = dyn_cast<GlobalVariable>(global)) {
+    auto *copy = cast<GlobalVariable>(map[variable]);
+    copy->copyAttributesFrom(variable);
+    copy->setInitializer(MapValue(variable->getInitializer(), map));
+  } else {
+    auto *function = cast<Function>(global);
+    auto *copy = cast<Function>(map[function]);
+    for (auto [from, to] : zip(function->args(), copy->args())) {
+      to.setName(from.getName());
+      map[&from] = &to;
+    }
+    SmallVector<ReturnInst *> returns;
+    CloneFunctionInto(copy, function, map, CloneFunctionChangeType::ClonedModule, returns);
+  }
+  cast<GlobalValue>(map[global])->setLinkage(global->getLinkage());
+}
+
+// CloneModule would declare all of the file's globals again for each of its kernels.
 LLVMValueRef module_clone_for(LLVMValueRef function) {
   Function *root = unwrap<Function>(function);
-  SetVector<const Value *> reached = reached_from(root);
+  const Module &host = *root->getParent();
+  auto *copy = new Module(host.getModuleIdentifier(), host.getContext());
+  copy->setSourceFileName(host.getSourceFileName());
+  copy->setDataLayout(host.getDataLayout());
+  copy->setTargetTriple(host.getTargetTriple());
+  SmallVector<const GlobalValue *> globals;
+  for (const Value *value : reached_from(root))
+    if (auto *global = dyn_cast<GlobalValue>(value)) globals.push_back(global);
+
   ValueToValueMapTy map;
-  Module *copy = CloneModule(*root->getParent(), map, [&](const GlobalValue *global) {
-                   return global == root || (reached.contains(global) && has_final_value(global));
-                 }).release();
-  return wrap(copy->getFunction(map[root]->getName()));
+  for (const GlobalValue *global : globals) {
+    GlobalObject *declared = declare_in(*copy, *global);
+    if (isa<Function>(global))
+      cast<Function>(declared)->setAttributes(cast<Function>(global)->getAttributes());
+    map[global] = declared;
+  }
+  for (const GlobalValue *global : globals)
+    if (global == root || has_final_value(global)) define_like(global, map);
+  for (const NamedMDNode &node : host.named_metadata())
+    for (const MDNode *operand : node.operands())
+      copy->getOrInsertNamedMetadata(node.getName())
+          ->addOperand(MapMetadata(operand, map, RF_NullMapMissingGlobalValues));
+  return wrap(cast<Function>(map[root]));
 }
 
 static void make_declaration(GlobalObject &object) {

@@ -9,7 +9,7 @@
 
 LLVM_C_EXTERN_C_BEGIN
 
-// A copy of the function's module that defines only what the function reaches. Returns the function's copy.
+// A copy of the function's module that holds only what the function reaches. Returns the function's copy.
 LLVMValueRef module_clone_for(LLVMValueRef function);
 
 // Deletes all that the roots do not reach, and makes the rest internal. Mutable globals, and whatever the
