@@ -1,4 +1,5 @@
 // Counts a loop's trips from its exits, however they are spelt.
+#include "passes/fuse/bounds.h"
 #include "passes/raise/raiser.h"
 
 typedef struct Counting {
@@ -229,7 +230,25 @@ static bool follows_data(const Counting *c, Expr *test) {
   return is_unknown(c, test);
 }
 
-// Leaves out the tests of data, and marks the exits that have any.
+// `j / 64 < n` as `j < 64 * n`.
+static Expr *with_plain_bounds(void *context, Expr *e) {
+  const Counting *c = context;
+  Graph *g = c->r->g;
+  Expr *counter = c->loop->counter;
+  Bound bound;
+  if (e->kind != EXPR_POSITIVE) return expr_is_op(e, LLVMAnd) || expr_is_op(e, LLVMOr) ? NULL : e;
+  if (index_coefficient(g, e->operands[0], counter) || !as_bound(g, e, counter, &bound)) return e;
+  return bound.is_upper ? index_less(g, counter, bound.limit) : index_at_most(g, bound.limit, counter);
+}
+
+static bool is_linear(const Counting *c, Expr *test) {
+  if (expr_is_op(test, LLVMAnd) || expr_is_op(test, LLVMOr))
+    return is_linear(c, test->operands[0]) && is_linear(c, test->operands[1]);
+  return !expr_depends_on(test, c->loop->counter) ||
+         (test->kind == EXPR_POSITIVE && index_coefficient(c->r->g, test->operands[0], c->loop->counter));
+}
+
+// Leaves out the tests that no count can be read from, and marks the exits that have any as tests of data.
 static void read_exits(Counting *c, Expr *const *scouted, bool *has_data) {
   Raiser *r = c->r;
   Loop *loop = c->loop;
@@ -237,12 +256,15 @@ static void read_exits(Counting *c, Expr *const *scouted, bool *has_data) {
     ExprList tests =
         expr_conjuncts(r->g, with_inductions(r, loop, with_first_loads(c, scouted[i]), loop->counter));
     Expr *stays = expr_bool(r->g, true);
-    LIST_EACH (test, tests)
-      if (follows_data(c, test))
-        has_data[i] = true;
+    LIST_EACH (test, tests) {
+      Expr *meaning = follows_data(c, test) ? NULL : range_decide(r->g, c->given, read_test(c, test));
+      if (meaning) meaning = expr_rewrite(r->g, meaning, with_plain_bounds, c);
+      if (meaning && is_linear(c, meaning))
+        stays = expr_and(r->g, stays, meaning);
       else
-        stays = expr_and(r->g, stays, test);
-    LIST_PUSH(r->arena, loop->stays, range_decide(r->g, c->given, read_test(c, stays)));
+        has_data[i] = true;
+    }
+    LIST_PUSH(r->arena, loop->stays, range_decide(r->g, c->given, stays));
   }
 }
 

@@ -27,6 +27,15 @@ static Expr *some_row_reaches(Graph *g, Expr *in_row, Expr *index, Expr *row, Ex
   return expr_or(g, own, holds_for_some(g, in_row, row, rows.lo, expr_select(g, own, rows.lo, rows.hi)));
 }
 
+// A bound matters only where `given` holds, but is computed regardless, so its loads must keep their guards.
+static Expr *simplify_bound(Graph *g, Expr *given, Expr *bound) {
+  Expr *simpler = range_simplify(g, given, bound);
+  ExprList before = expr_collect(g, bound, EXPR_LOAD), after = expr_collect(g, simpler, EXPR_LOAD);
+  LIST_EACH (load, after)
+    if (!exprs_contain(before, load)) return bound;
+  return simpler;
+}
+
 Reach reach_of(Graph *g, Expr *variable, Expr *index, Expr *row, Range rows, Expr *origin) {
   Expr *always = expr_bool(g, true), *has_rows = index_less(g, row->lo, row->hi);
   Expr *runs = arms_less(g, variable->lo, variable->hi), *some_run = closed_for_some(g, runs, row);
@@ -39,7 +48,7 @@ Reach reach_of(Graph *g, Expr *variable, Expr *index, Expr *row, Range rows, Exp
   if (is_searched)
     r.whole = r.tile = (Range){extreme_by_search(g, variable, row, rows, false),
                                extreme_by_search(g, variable, row, rows, true)};
-  r.whole = (Range){range_simplify(g, given, r.whole.lo), range_simplify(g, given, r.whole.hi)};
+  r.whole = (Range){simplify_bound(g, given, r.whole.lo), simplify_bound(g, given, r.whole.hi)};
   if (origin) r.whole.lo = origin;
   if (!range_proves(g, expr_and(g, has_rows, index_less(g, r.whole.lo, r.whole.hi)), some_run) ||
       !range_proves(g, expr_and(g, expr_not(g, some_run), range_facts(g, &row, 1)),

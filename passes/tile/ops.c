@@ -138,10 +138,16 @@ LLVMValueRef op_build(Kernel *k, TileOp op, LLVMTypeRef result, LLVMValueRef *op
   LLVMTypeRef *types = ARENA_NEW(k->arena, LLVMTypeRef, count);
   for (unsigned i = 0; i < count; i++) types[i] = LLVMTypeOf(operands[i]);
   const char *name = mangled_name(k, op, result, types, count);
+  LLVMTypeRef type = LLVMFunctionType(result, types, count, false);
   LLVMValueRef function = LLVMGetNamedFunction(k->module, name);
+  // Forms that differ only in their number of coordinates.
+  if (function && LLVMGlobalGetValueType(function) != type) {
+    name = arena_printf(k->arena, "%s.%u", name, count);
+    function = LLVMGetNamedFunction(k->module, name);
+  }
   if (!function) {
     // With unknown effects on memory, and convergent, LLVM's passes leave operations in their order.
-    function = LLVMAddFunction(k->module, name, LLVMFunctionType(result, types, count, false));
+    function = LLVMAddFunction(k->module, name, type);
     ir_add_attribute(k, function, LLVMAttributeFunctionIndex, "convergent", 0);
     ir_add_attribute(k, function, LLVMAttributeFunctionIndex, "nomerge", 0);
     ir_add_attribute(k, function, LLVMAttributeFunctionIndex, "nounwind", 0);
