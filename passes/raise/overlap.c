@@ -157,8 +157,15 @@ bool is_one_to_one(Raiser *r, const Store *store, Expr *facts) {
     axis->is_loaded = ends_by_load(variable) && !longest(r, axis->distance);
   }
   Expr *given = expr_and(g, facts, store_domain(r, store)), *zero = index_constant(g, 0);
-  return are_provably_apart(r, axes, zero, expr_and(g, given, store_domain(r, &other))) ||
-         require(r, given, are_apart(r, axes, zero), ANY_LOOPS, layout_text(r, store, axes));
+  if (are_provably_apart(r, axes, zero, expr_and(g, given, store_domain(r, &other)))) return true;
+  // The pragma grants that loaded ranges are apart. One whose end is known can at least be tested from zero.
+  LIST_EACH (axis, axes) {
+    Expr *variable = store->variables.items[axis.position];
+    if (!variable->lo || !variable->lo->reads_memory || axis.is_loaded || longest(r, axis.distance)) continue;
+    axes.items[at_axis].distance = expr_fresh_variable(g, zero, variable->hi);
+    given = expr_and(g, given, index_less(g, zero, variable->hi));
+  }
+  return require(r, given, are_apart(r, axes, zero), ANY_LOOPS, layout_text(r, store, axes));
 }
 
 // Shares out an offset among the axes by the forms of its terms, and returns what is left.
@@ -293,6 +300,26 @@ bool locate(Raiser *r, const Store *store, Expr *offset, Expr *given, Hit *hit) 
       arena_printf(r->arena, "the rows of %s must lie clear of one another, in every place that uses them",
                    array_of(r, store->array)->name);
   return require(r, both, are_apart(r, axes, rest), ANY_LOOPS, text);
+}
+
+// Returns the offset's constant term, and takes the other terms' coefficients into `period`.
+static int64_t phase_of(Graph *g, Expr *offset, int64_t *period) {
+  int64_t phase = 0;
+  Terms terms = index_terms(g, offset);
+  LIST_EACH (term, terms) {
+    if (term.atoms.count)
+      *period = greatest_common_divisor(*period, term.coefficient);
+    else
+      phase = term.coefficient;
+  }
+  return phase;
+}
+
+bool are_interleaved(Raiser *r, const Store *a, const Store *b) {
+  int64_t period = 0, from = phase_of(r->g, a->offset, &period), to = phase_of(r->g, b->offset, &period);
+  if (period <= 0) return false;
+  int64_t gap = ((to % period - from % period) % period + period) % period;
+  return size_of(r, a->value->type) <= gap && gap + size_of(r, b->value->type) <= period;
 }
 
 Expr *overlap(Raiser *r, const Store *store, Expr *offset, LLVMTypeRef type, Expr *given) {
