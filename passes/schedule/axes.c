@@ -58,14 +58,19 @@ static void bind_first(Scope *scope, Axis axis) {
              ir_add(k, scalar_value(scope, axis.range.lo), ir_times(k, axis.index, axis.step)));
 }
 
+static bool is_ragged(Graph *g, Axes axes) {
+  LIST_EACH (axis, axes)
+    if (!launch_can_compute(length_of(g, axis))) return true;
+  return false;
+}
+
+bool has_ragged_grid(Graph *g, const Tiling *tiling) { return is_ragged(g, list_axes(g, tiling)); }
+
 static void open_groups(Scope *scope, Axes axes) {
   Kernel *k = scope->k;
-  bool ragged = false, grouped = false;
-  LIST_EACH (axis, axes) {
-    ragged = ragged || !launch_can_compute(length_of(scope->graph, axis));
-    grouped = grouped || axis.is_group;
-  }
-  if (ragged && !grouped) op_build(k, OP_GROUP, ir_int(k, 64), VALUES(ir_i64(k, 1)));
+  bool grouped = false;
+  LIST_EACH (axis, axes) grouped = grouped || axis.is_group;
+  if (is_ragged(scope->graph, axes) && !grouped) op_build(k, OP_GROUP, ir_int(k, 64), VALUES(ir_i64(k, 1)));
   LIST_EACH (axis, axes) {
     if (!axis.is_group) continue;
     axis.index = op_build(k, OP_GROUP, ir_int(k, 64), VALUES(pieces_of(scope, axis)));

@@ -70,6 +70,8 @@ bool resize_tiling(Kernel *k, Graph *g, Tiling *tiling);
 // Builds the grid, and binds the variables outside the plane. Returns a tile's first row and column, also
 // bound.
 Plane open_grid(Scope *scope, const Tiling *tiling);
+// Whether the number of tiles is known only on the device.
+bool has_ragged_grid(Graph *g, const Tiling *tiling);
 void build_tile_program(Scope *scope, const Tiling *tiling);
 
 #endif

@@ -16,7 +16,7 @@ bool can_stream(const Kernel *k, Graph *g, const Step *step) {
     if (!product_factors(g, product, tiling->plane).count || product->operands[LOOP_VARIABLE] != variable ||
         product->type != first->type)
       return false;
-  return launch_can_compute(variable->lo) && launch_can_compute(variable->hi);
+  return is_fixed(variable) && !has_ragged_grid(g, tiling);
 }
 
 static int64_t sum_bytes(const Tiling *tiling) {

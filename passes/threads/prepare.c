@@ -79,27 +79,35 @@ typedef struct Surroundings {
   Map *guarded;     // the step's outermost loops, which need no more guards where they also stand further in
 } Surroundings;
 
-static Surroundings knowing(Surroundings s, Expr *variable) {
+static Surroundings knowing(Surroundings s) {
   Graph *g = s.g;
-  if (variable) s.known = list_with(g, s.known, variable);
   ExprList doubtful = s.lacking;
   Expr *facts = doubtful.count ? range_facts(g, s.known.items, s.known.count) : NULL;
   LIST_EACH (other, doubtful)
-    if ((variable && same_range(other, variable)) ||
-        range_proves(g, facts, index_less(g, other->lo, other->hi)))
+    if (range_proves(g, facts, index_less(g, other->lo, other->hi)))
       s.lacking = list_without(g, s.lacking, other);
   return s;
+}
+
+// A bound whose load is guarded is zero where the guard fails, so that its loop runs proves nothing.
+static ExprList with_unloaded(Graph *g, ExprList known, Expr *variable) {
+  return variable->lo->reads_memory || variable->hi->reads_memory ? known : list_with(g, known, variable);
 }
 
 static LoopRewrite guard_part;
 
 // It keeps the facts of its own variables alone, so that its result holds wherever the same ones are lacking.
 static Expr *guard_loop(Surroundings s, Expr *loop) {
+  ExprList doubtful = s.lacking, behind = variables_behind(s.g, loop);
+  LIST_EACH (other, doubtful)
+    if (loop->kind == EXPR_REDUCE && same_range(other, loop->operands[LOOP_VARIABLE]))
+      s.lacking = list_without(s.g, s.lacking, other);
   Map *done = s.done;
   LIST_EACH (variable, s.lacking) done = map_under(graph_arena(s.g), done, variable);
   if (!map_get(done, loop)) {
     s.loop = loop;
-    s.known = variables_behind(s.g, loop);
+    s.known = (ExprList){0};
+    LIST_EACH (variable, behind) s.known = with_unloaded(s.g, s.known, variable);
     map_put(graph_arena(s.g), done, loop, rewrite_loop(s.g, loop, guard_part, &s));
   }
   return map_get(done, loop);
@@ -122,7 +130,10 @@ static Expr *guard_load(void *context, Expr *e) {
 
 static Expr *guard_part(void *context, Expr *e, bool is_inside) {
   Surroundings s = *(const Surroundings *)context;
-  if (is_inside) s = knowing(s, s.loop->operands[LOOP_VARIABLE]);
+  if (is_inside) {
+    s.known = with_unloaded(s.g, s.known, s.loop->operands[LOOP_VARIABLE]);
+    s = knowing(s);
+  }
   return expr_rewrite(s.g, e, guard_load, &s);
 }
 
@@ -130,7 +141,7 @@ Expr *contained(Graph *g, Expr *e, ExprList variables) {
   Surroundings s = {g, .known = variables_behind(g, e), .done = &(Map){0}};
   LIST_EACH (variable, variables)
     if (!exprs_contain(s.known, variable)) LIST_PUSH(graph_arena(g), s.lacking, variable);
-  s = knowing(s, NULL);
+  s = knowing(s);
   return guard_load(&s, e);
 }
 

@@ -82,7 +82,7 @@ void compare(Array *arrays, unsigned count) {
     for (size_t i = 0; i < all_bytes(array) / sizes[array->type]; i++) {
       double wanted = get(array->type, want, i), found = get(array->type, got, i);
       if (agree(array, wanted, found)) continue;
-      fprintf(stderr, "wrong: in trial %u, element %td of %s is %g, but %g by the loops\n", trials,
+      fprintf(stderr, "in trial %u, element %td of %s is %g, but %g by the loops\n", trials,
               (ptrdiff_t)(i - array->skew), array->name, found, wanted);
       exit(EXIT_FAILURE);
     }

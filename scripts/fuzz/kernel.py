@@ -33,10 +33,9 @@ def choose_clauses(p: Program, dice: Dice) -> None:
     if p.distinct:
         p.clauses.append(f"distinct({', '.join(p.distinct)})")
     # With no clause about splits, a product has ten variants to compile.
-    if "stream(1)" not in p.clauses:
-        p.clauses.append(
-            dice.weigh("split", {"split(1)": 5, "": 3, "split(2)": 1, "split(5)": 1, "deterministic": 1})
-        )
+    split = dice.weigh("split", {"split(1)": 5, "": 3, "split(2)": 1, "split(5)": 1, "deterministic": 1})
+    is_forbidden = "stream(1)" in p.clauses or (split == "deterministic" and p.sums_through_index)
+    p.clauses += [split] * (not is_forbidden)
 
 
 def write_calls(p: Program, dice: Dice) -> list[str]:

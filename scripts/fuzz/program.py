@@ -93,6 +93,7 @@ class Program:
     distinct: list[str] = field(default_factory=list)
     helpers: set[str] = field(default_factory=set)
     is_near_miss: bool = False
+    sums_through_index: bool = False
     names: Counter[str] = field(default_factory=Counter)
 
     def name(self, stem: str) -> str:

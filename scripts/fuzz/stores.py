@@ -102,6 +102,7 @@ def accumulate(p: Program, dice: Dice, variables: Sequence[Variable]) -> None:
     y, terms = output(p, dice / "output", indices), k.axis.most
     for index in indices:
         terms *= index.repeats
+    p.sums_through_index |= terms > k.axis.most
     match dice.weigh("start", {"as it is": 1, "memset": 1, "loop": 2}):
         case "memset" if not y.pitch.startswith("ld"):
             first = element(y, [replace(index, text="0") for index in indices])

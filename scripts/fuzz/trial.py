@@ -45,7 +45,7 @@ class Outcome:
 
 def telling_line(output: str) -> str:
     lines = output.splitlines() or [""]
-    return next((line for line in lines if re.search("error|Assertion|wrong:", line)), lines[0])
+    return next((line for line in lines if re.search("error|Assertion|^in trial", line)), lines[0])
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,9 @@ class Workshop:
             return passed, Outcome(Verdict.RIGHT)
         if done.returncode == -14:  # the harness's alarm
             return passed, Outcome(Verdict.HANG, "in a call")
-        if "the launch condition" in report:
+        if re.search("the launch condition|only the kernel knows", report):
             return passed, Outcome(Verdict.REFUSED, report)
-        return passed, Outcome(Verdict.WRONG if report.startswith("wrong") else Verdict.FAULT, report)
+        return passed, Outcome(Verdict.WRONG if report.startswith("in trial") else Verdict.FAULT, report)
 
     def simulate(self, case: Case, name: str, schedule: int) -> Outcome:
         outcome = self.compile(case, name)

@@ -44,6 +44,17 @@ void twice(int n, float *x) {
   for (int i = 0; i < n; i++) x[i] *= 2;
 }
 
+// CHECK-DAG: streamed.c:[[@LINE+1]]:{{.*}} stream(1) has no effect
+#pragma tawa kernel stream(1) tile(64, 32, 32)
+void triangle(int N, const _Float16 A[N][32], float C[N][N]) {
+  for (int i = 0; i < N; i++)
+    for (int j = 0; j < N; j++) {
+      float sum = 0;
+      for (int k = 0; k < 32; k++) sum += (float)A[i][k] * A[j][k];
+      if (j <= i) C[i][j] = sum;
+    }
+}
+
 static void run_layer(size_t M, size_t N, size_t K) {
   void *C = small_float(M * N);
   layer((int)M, (int)N, (int)K, small_half(M * K), small_half(N * K), small_float(N), C);

@@ -74,3 +74,23 @@ KERNEL(leaves_the_outer_loop) {
     FOR(j, N) C[i * N + j] = A[j];
   }
 }
+
+KERNEL(natural_break_on_any_test_of_indices) {
+  FOR(i, M) {
+    float chunks = 0, band = 0;
+    FOR(j, N) {
+      if (j / 2 > i / 2) break;
+      chunks += A[i * N + j];
+    }
+    FOR(j, N) {
+      if (abs(j - i) < 2) break;
+      band += B[j];
+    }
+    C[i] = chunks - band;
+  }
+}
+
+KERNEL(natural_unequal_to_a_minimum) {
+  FOR(i, M)
+  for (int j = 0; j != MIN(i + 1, N); j++) C[i * N + j] = A[j];
+}

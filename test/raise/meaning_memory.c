@@ -240,3 +240,34 @@ KERNEL(natural_windows_copied_out) {
     FOR(tap, 2) FOR(j, M * N) C[b * M * N + j] += B[tap] * columns[tap * M * N + j];
   }
 }
+
+KERNEL(load_skipped_by_a_product) {
+  FOR(i, M) {
+    float kept = 0;
+    FOR(j, N) {
+      float score = 0;
+      FOR(k, K) score += (float)H[i * K + k] * H[j * K + k];
+      if (score > 0) kept += A[j];
+    }
+    C[i] = kept;
+  }
+}
+
+KERNEL(mask_read_under_its_own_flag) {
+  FOR(i, M) {
+    int any = 0;
+    FOR(j, N) if (A[i * N + j] > 1) any = 1;
+    float sum = 0;
+    FOR(j, N) {
+      float score = 0;
+      FOR(k, K) score += (float)H[i * K + k] * H[j * K + k];
+      sum += score + (any ? A[i * N + j] : 0);
+    }
+    C[i] = sum;
+  }
+}
+
+KERNEL(natural_rows_from_loaded_starts) {
+  FOR(i, M)
+  for (int j = small[i]; j < N; j++) C[i * N + j] = A[j];
+}

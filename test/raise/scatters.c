@@ -65,3 +65,18 @@ void phases(int n, const int *x, int *counts, int *shared, int *twice) {
   FOR(i, n) counts[x[i]] -= 2;
   FOR(i, n) twice[i] = 2 * x[i];
 }
+
+// Ranges with one loaded end between them overlap, whatever the pragma grants of loaded lengths.
+// CHECK-LABEL: formula of suffixes
+// CHECK-NEXT: scatter i0 in [0, M), i1 in [start[i0], N)
+#pragma tawa kernel
+void suffixes(int M, int N, const int *start, const float x[M][N], float *y) {
+  FOR(i, M) for (int j = start[i]; j < N; j++) y[j] += x[i][j];
+}
+
+// CHECK-LABEL: formula of windows
+// CHECK-NEXT: scatter i0 in [0, M), i1 in [start[i0], start[i0] + min(N - start[i0], 3))
+#pragma tawa kernel
+void windows(int M, int N, const int *start, const float x[M][N], float *y) {
+  FOR(i, M) for (int j = start[i]; j < start[i] + 3 && j < N; j++) y[j] += x[i][j];
+}
