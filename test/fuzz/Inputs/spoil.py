@@ -13,6 +13,6 @@ outcome = Workshop(folder, build).simulate(spoilt, "spoilt", 0)
 print(f"{outcome.verdict.value}: {outcome.report}")
 
 choices = {}
-assert "expf" in generate(Dice(choices, 24)).source
-left = shrink(choices, lambda fewer: "expf" in generate(Dice(fewer)).source)
+assert "top_1" in generate(Dice(choices, 24)).source
+left = shrink(choices, lambda fewer: "top_1" in generate(Dice(fewer)).source)
 print(f"{len(left)} choice is left")
