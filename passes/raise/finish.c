@@ -109,7 +109,7 @@ static Store in_canonical_order(Raiser *r, Store store) {
   }
   store.guard = polish(r, store.guard);
   store.offset = polish(r, store.offset);
-  store.value = settle_skips(r, settle_precision(r, polish(r, store.value)));
+  store.value = settle_skips(r, store.guard, settle_precision(r, polish(r, store.value)));
   return store;
 }
 

@@ -443,7 +443,7 @@ Expr *close_streams(Raiser *r, Expr *facts, Expr *e);
 Expr *settle_extrema(Raiser *r, Expr *facts, Expr *e);
 // The same within the steps of a fold, for a result that stays NaN once it is.
 void settle_extrema_of_steps(Raiser *r, Expr *facts, ExprList steps, unsigned result);
-Expr *settle_skips(Raiser *r, Expr *e);
+Expr *settle_skips(Raiser *r, Expr *guard, Expr *e);
 Expr *settle_precision(Raiser *r, Expr *e);
 
 // ---- exact.c

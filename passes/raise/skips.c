@@ -54,34 +54,43 @@ static Expr *masks_of_test(Graph *g, Expr *test) {
 
 typedef struct Settled {
   Graph *g;
+  bool is_in_sum; // of products; the loads of any other code keep their guards
   Expr *test;
 } Settled;
+
+static bool is_sum_of_products(Graph *g, Expr *e) {
+  return e->kind == EXPR_REDUCE && holds_product(g, e->operands[REDUCE_TERM]);
+}
 
 static Expr *guard_rule(void *context, Expr *e) {
   const Settled *s = context;
   Graph *g = s->g;
-  if (e->kind != EXPR_LOAD || !e->operands[LOAD_GUARD]->bound.count) return NULL;
-  Expr *guard = expr_bool(g, true);
-  ExprList conjuncts = expr_conjuncts(g, e->operands[LOAD_GUARD]);
-  LIST_EACH (conjunct, conjuncts)
-    guard = expr_and(g, guard, conjunct == s->test ? masks_of_test(g, conjunct) : conjunct);
-  return expr_with_guard(g, e, guard);
+  if (!s->is_in_sum)
+    return is_sum_of_products(g, e) ? expr_rewrite_upwards(g, e, guard_rule, &(Settled){g, true, s->test})
+                                    : NULL;
+  if (e->kind != EXPR_LOAD || !exprs_contain(expr_conjuncts(g, e->operands[LOAD_GUARD]), s->test))
+    return NULL;
+  Expr *others = expr_without_conjuncts(g, e->operands[LOAD_GUARD], s->test);
+  return expr_with_guard(g, e, expr_and(g, others, masks_of_test(g, s->test)));
 }
 
-// A guard also makes its load zero, so it loses a test only where a select round the load makes that test.
-static Expr *select_rule(void *context, Expr *e) {
-  Graph *g = context;
-  if (e->kind != EXPR_SELECT || !e->operands[SELECT_CONDITION]->bound.count) return NULL;
-  Expr *condition = e->operands[SELECT_CONDITION], *x[] = {condition, e->operands[1], e->operands[2]};
-  for (unsigned arm = SELECT_THEN; arm <= SELECT_OTHERWISE; arm++) {
-    ExprList known = expr_conjuncts(g, arm == SELECT_THEN ? condition : expr_not(g, condition));
-    LIST_EACH (test, known) {
-      if (!is_test_of_product(g, test)) continue;
-      x[arm] = expr_rewrite_upwards(g, x[arm], guard_rule, &(Settled){g, test});
-      x[SELECT_CONDITION] = expr_rewrite_upwards(g, x[SELECT_CONDITION], guard_rule, &(Settled){g, test});
-    }
+// A guard also makes its load zero, so it loses a test only where that is known to hold.
+static Expr *where_known(Settled s, Expr *known, Expr *e) {
+  ExprList tests = expr_conjuncts(s.g, known);
+  LIST_EACH (test, tests) {
+    s.test = test;
+    if (is_test_of_product(s.g, test))
+      e = (s.is_in_sum ? expr_rewrite_upwards : expr_rewrite)(s.g, e, guard_rule, &s);
   }
-  return expr_rebuild(g, e, x);
+  return e;
+}
+
+static Expr *select_rule(void *context, Expr *e) {
+  const Settled *s = context;
+  if (e->kind != EXPR_SELECT || !e->operands[SELECT_CONDITION]->bound.count) return NULL;
+  Expr *const *x = e->operands, *holds = x[SELECT_CONDITION], *fails = expr_not(s->g, holds);
+  return expr_select(s->g, where_known(*s, fails, where_known(*s, holds, holds)),
+                     where_known(*s, holds, x[SELECT_THEN]), where_known(*s, fails, x[SELECT_OTHERWISE]));
 }
 
 // Where `condition` says that some step of a loop set a flag or raised a count: that loop's term. Else null.
@@ -224,8 +233,9 @@ static Expr *without_added_masks(Graph *g, Expr *term) {
 static Expr *sum_rule(void *context, Expr *e) {
   Raiser *r = context;
   Graph *g = r->g;
-  if (e->kind != EXPR_REDUCE || !holds_product(g, e->operands[REDUCE_TERM])) return NULL;
-  Expr *term = expr_rewrite_upwards(g, drop_witnessed_flags(g, e), select_rule, g);
+  if (!is_sum_of_products(g, e)) return NULL;
+  Expr *term =
+      expr_rewrite_upwards(g, drop_witnessed_flags(g, e), select_rule, &(Settled){g, .is_in_sum = true});
   Expr *variable = e->operands[LOOP_VARIABLE], *of_row = expr_bool(g, true);
   term = without_added_masks(g, with_tests_on_weight(g, term, variable));
   // A test of the whole row, such as that it has any key, is made once.
@@ -242,4 +252,8 @@ static Expr *sum_rule(void *context, Expr *e) {
                      expr_zero(g, e->type));
 }
 
-Expr *settle_skips(Raiser *r, Expr *e) { return expr_rewrite_upwards(r->g, e, sum_rule, r); }
+Expr *settle_skips(Raiser *r, Expr *guard, Expr *e) {
+  Settled outside = {r->g, .is_in_sum = false};
+  e = expr_rewrite_upwards(r->g, where_known(outside, guard, e), select_rule, &outside);
+  return expr_rewrite_upwards(r->g, e, sum_rule, r);
+}

@@ -39,9 +39,8 @@ class Softmax:
         if dice.chance("changed", 0.4):
             x = within(p, dice, mapped(p, dice / "map", x, variables, 0), 2 * MOST_PRODUCT)
         name = p.name("score")
-        p.say(
-            f"float {name} = {dice.pick('scale', ['{} * 0.125f', '{}', '{} / 3.0f', '-0.5f * {}']).format(x.text)};"
-        )
+        scaled = dice.pick("scale", ["{} * 0.125f", "{}", "{} / 3.0f", "-0.5f * {}"])
+        p.say(f"float {name} = {scaled.format(x.text)};")
         return name
 
     @contextmanager

@@ -133,7 +133,7 @@ def accumulate(p: Program, dice: Dice, variables: Sequence[Variable]) -> None:
 
 
 def near_miss(p: Program, dice: Dice, variables: Sequence[Variable]) -> None:
-    """Iterations that depend on one another or collide. The compiler must refuse them, or keep their order."""
+    """Iterations that depend on one another or collide. They must be refused, or kept in order."""
     p.is_near_miss = True
     variables = variables or [p.variable(dice, p.axis(dice / "axis", 64))]
     place = dice.below("along", len(variables))
