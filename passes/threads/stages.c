@@ -25,10 +25,12 @@ typedef struct Stage {
   Progress progress;
 } Stage;
 
+typedef LIST(Stage *) Stages;
+
 typedef struct Stager {
   Graph *g;
   Variant *variant;
-  LIST(Stage *) stages;
+  Stages stages;
   ExprList piece_counts;
   Expr *in_pieces; // when the reductions that are being cut have any
 } Stager;
@@ -265,16 +267,41 @@ static Expr *private_axis(Graph *g, const Step *step) {
 
 static void add_step(Stager *s, const Step *given);
 
+// Whether the stage needs the other's array, itself or through stages that are still to be planned.
+static bool needs(const Stager *s, const Stage *stage, const Stage *other) {
+  ExprList nodes = varying_nodes(s->g, list_with(s->g, (ExprList){0}, stage->value), NULL);
+  LIST_EACH (read, s->stages)
+    if (read->array && exprs_contain(nodes, read->array) &&
+        (read == other || (read->progress == STAGE_USED && needs(s, read, other))))
+      return true;
+  return false;
+}
+
+// Stages that are being planned are stored in this launch or after it.
+static bool may_join(const Stager *s, const Stage *stage, Stages members) {
+  LIST_EACH (other, s->stages)
+    if (other->progress == STAGE_STARTED && needs(s, stage, other)) return false;
+  LIST_EACH (member, members)
+    if (needs(s, member, stage)) return false;
+  return true;
+}
+
 // With few outputs, a value that needs another must wait for the launch that merges that one's pieces.
-static void add_stages_like(Stager *s, const Stage *first) {
+static void add_stages_like(Stager *s, Stage *first) {
   Step step = {.variables = first->variables};
-  LIST(Stage *) members = {0};
+  Stages members = {0};
+  first->progress = STAGE_STARTED;
+  LIST_PUSH(graph_arena(s->g), members, first);
   LIST_EACH (stage, s->stages) {
-    if (stage->progress != STAGE_USED || !same_variables(stage->variables, first->variables) ||
-        (has_few_outputs(s->g, step.variables) && stage->value->bound.count != first->value->bound.count))
+    bool is_like =
+        stage->progress == STAGE_USED && same_variables(stage->variables, first->variables) &&
+        (!has_few_outputs(s->g, step.variables) || stage->value->bound.count == first->value->bound.count);
+    if (is_like && may_join(s, stage, members)) {
+      stage->progress = STAGE_STARTED;
+      LIST_PUSH(graph_arena(s->g), members, stage);
+    } else if (stage != first) {
       continue;
-    stage->progress = STAGE_STARTED;
-    LIST_PUSH(graph_arena(s->g), members, stage);
+    }
     LIST_PUSH(graph_arena(s->g), step.stores,
               (Store){stage->array, step.variables, expr_bool(s->g, true), stage->offset, stage->value,
                       .source = stage->value->source});

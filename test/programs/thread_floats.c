@@ -51,10 +51,28 @@ static void causal_attention(int L, int D, const float x[L][D], float out[L][D])
   }
 }
 
+// The pieces of its sum need the maximum, whose own pieces have the same range.
+#pragma tawa kernel
+static void shared_scores(int M, int N, int D, const float *q, const float x[N][D], float y[M][D]) {
+  for (int i = 0; i < M; i++)
+    for (int d = 0; d < D; d++) {
+      float top = -INFINITY, total = 0, sum = 0;
+      for (int j = 0; j < N; j++) {
+        if (*q <= 0) continue;
+        float score = 0;
+        for (int e = 0; e < D; e++) score += *q * x[j][e];
+        float grown = fmaxf(top, score), repair = expf(top - grown), weight = expf(score - grown);
+        total = total * repair + weight, sum = sum * repair + weight * x[j][d], top = grown;
+      }
+      y[i][d] = sum / total;
+    }
+}
+
 int main(void) {
   enum { COUNT = 100003 };
   float *x = blank_float(COUNT), *out = blank_float(COUNT);
   for (int i = 0; i < COUNT; i++) x[i] = 1.5F + sinf((float)i);
+  shared_scores(3, 20, 8, x, (void *)x, (void *)out);
   causal_attention(37, 24, (void *)x, (void *)out);
   by_pivots(9, 1001, (void *)x);
   softmax_in_place(3, 33001, x + 1);

@@ -4,8 +4,10 @@ set -eu
 export TAWA_DEVICE=sim TAWA_CHECK=1
 for source in "$1"/*.c; do
   program=$2/$(basename "$source" .c)
-  # shellcheck disable=SC2086 # both are lists of words
-  $3 "$source" -o "$program" $4
+  # One product is enough to compile in all its shapes of tile.
+  case $source in */gemm_*.c | */linear_gelu.c | */swiglu.c) flags="-mllvm -tawa-split=1" ;; *) flags= ;; esac
+  # shellcheck disable=SC2086 # all are lists of words
+  $3 $flags "$source" -o "$program" $4
   # Each timing of copies and each order of warps comes once, on its own number of multiprocessors.
   for run in 0:2 4:3 8:132; do
     echo "$program, seed and multiprocessors $run"
