@@ -29,6 +29,7 @@ TILINGS: dict[tuple[int, int], list[dict[str, int]]] = {
     (2, 256): [tma_tiling(128, 64, 2, 8)],
     (1, 64): [{}],
     (1, 128): [{}],
+    (1, 256): [{}],
 }
 
 
