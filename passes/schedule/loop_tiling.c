@@ -54,8 +54,19 @@ static Tiling rescaled(Kernel *k, Graph *g, const Step *step, Plane plane, unsig
   return rescaled(&in_16_bits, g, step, plane, rows, chunk);
 }
 
-// The plane under which most products nest. Ties go to the smallest strides. Without a second variable, tiles
-// of the result have one column.
+enum { PROMISES = 3 };
+
+// How likely the rows are to fill a tile. Those that a loop's range moves with are a sequence, and no group
+// of heads.
+static unsigned promise_of_rows(Graph *g, const Tiling *tiling) {
+  if (fit_side(g, tiling->plane.row, MMA_ROWS, 1) < MMA_ROWS) return 0;
+  LIST_EACH (loop, tiling->loops.all)
+    if (expr_depends_on(index_sub(g, loop->hi, loop->lo), tiling->loops.corner)) return 2;
+  return 1;
+}
+
+// The plane under which most products nest. Ties go to the most promising rows, and then to the smallest
+// strides. Without a second variable, tiles of the result have one column.
 static bool choose_plane(Kernel *k, Graph *g, const Step *step, Plane *best) {
   Expr *no_column = expr_fresh_variable(g, index_constant(g, 0), index_constant(g, 1));
   unsigned count = step->variables.count, most = 0;
@@ -65,8 +76,9 @@ static bool choose_plane(Kernel *k, Graph *g, const Step *step, Plane *best) {
       if (plane.row == plane.column || !is_rectangular(step, plane)) continue;
       Tiling tiling = opened(k, g, step, plane, MMA_ROWS, SUM_LENGTH);
       unsigned nesting = tiling.loops.nesting + step_products(g, &tiling.step, plane).count;
-      if (!tiling.loops.all.count || nesting <= most) continue;
-      most = nesting;
+      unsigned merit = (nesting * PROMISES) + promise_of_rows(g, &tiling);
+      if (!tiling.loops.all.count || !nesting || merit <= most) continue;
+      most = merit;
       *best = plane;
     }
   return most > 0;

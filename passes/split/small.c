@@ -89,8 +89,14 @@ static Expr *packing_pays(Graph *g, const Step *step, const Packing *packing) {
   Splitting usual = find_splitting(g, step, step->tiling);
   Expr *least = index_max(g, index_scale(g, natural_length(g, packing->plane.row), TERMS_A_ROW),
                           index_constant(g, SHORTEST_PIECE));
-  Expr *are_few = index_at_most(g, natural_length(g, step->tiling->plane.row), index_constant(g, MMA_ROWS));
-  return expr_and(g, packing->is_exact, expr_and(g, are_few, has_terms(g, &usual, least)));
+  Expr *rows = natural_length(g, step->tiling->plane.row);
+  Expr *are_few = index_at_most(g, rows, index_constant(g, MMA_ROWS));
+  // However short the range, the usual tiles would be nearly empty, and packed ones full.
+  Expr *fills_more =
+      expr_and(g, index_at_most(g, rows, index_constant(g, MMA_ROWS / 2)),
+               index_less(g, index_constant(g, 2LL * MMA_ROWS), natural_length(g, packing->plane.row)));
+  return expr_and(g, packing->is_exact,
+                  expr_and(g, are_few, expr_or(g, fills_more, has_terms(g, &usual, least))));
 }
 
 Kernel with_one_consumer(const Kernel *k) {
@@ -134,7 +140,9 @@ static Expr *packed_form(SmallVariant *offer, const Step *step) {
   offer->summary = arena_printf(
       k.arena, "%s%s%s%s", packing.summary, is_split ? ", and " : "", is_split ? summarise_split(&k) : "",
       has_useful_tiles(g, step)
-          ? arena_printf(k.arena, "; it is taken for at most %d rows and a long range", MMA_ROWS)
+          ? arena_printf(k.arena,
+                         "; it is taken for at most %d rows and a long range, or where that fills the tiles",
+                         MMA_ROWS)
           : "");
   return wanted;
 }
