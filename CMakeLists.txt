@@ -32,13 +32,6 @@ function(precompile_cxx_headers target)
   endforeach()
 endfunction()
 
-# So is walking them, in clang-tidy. Its analyser follows the includes only of a file with UnifiedSource in its name.
-function(unify_cxx_sources target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-                        UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
-  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP UnifiedSource)
-endfunction()
-
 add_library(tawa_llvm INTERFACE)
 target_include_directories(tawa_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 # Some classes of LLVM change their layout with NDEBUG, so the shims follow the library.
@@ -55,8 +48,6 @@ set_target_properties(tawa_objects PROPERTIES C_VISIBILITY_PRESET hidden CXX_VIS
 target_compile_options(tawa_objects PRIVATE $<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:CXX>>:-O1>)
 precompile_cxx_headers(tawa_objects llvm/Analysis/ScalarEvolution.h llvm/IR/DebugInfo.h llvm/Passes/PassBuilder.h
                        llvm/Transforms/Utils/Cloning.h llvm/Transforms/Utils/LoopUtils.h)
-file(GLOB shims CONFIGURE_DEPENDS plugin/shims/*.cpp)
-unify_cxx_sources(tawa_objects ${shims})
 set_property(SOURCE plugin/shims/options.cpp PROPERTY COMPILE_DEFINITIONS
              TAWA_PTXAS="${TAWA_PTXAS}" TAWA_LIBDEVICE="${TAWA_LIBDEVICE}")
 set_property(SOURCE plugin/shims/entry.cpp PROPERTY COMPILE_DEFINITIONS TAWA_VERSION="${PROJECT_VERSION}")

@@ -18,6 +18,9 @@ config.test_exec_root = f"{config.build_root}/test"
 config.environment["PATH"] = os.pathsep.join([config.llvm_tools, config.environment["PATH"]])
 
 config.environment["PTXAS"] = config.ptxas
+# Tests that only write in more styles what others cover. With them, CI would pass 15 minutes on slow machines.
+if os.environ.get("TAWA_LONG_TESTS"):
+    config.available_features.add("long")
 
 lib = f"{config.build_root}/lib"
 # Without this the C loops, which are the tests' reference, call a library for each _Float16 that they read.

@@ -1,6 +1,7 @@
 // One thread runs a row of FlashAttention, and leaves at the diagonal. Its grid need not end with a tile of
 // keys.
 // REQUIRES: cuda-toolkit
+// REQUIRES: long
 // RUN: %tawa_cuda -I%root -O1 -mllvm -tawa-split=1 -Rpass=tawa %s %cuda_link -o %t 2>&1 | FileCheck %s
 // RUN: env TAWA_DEVICE=sim TAWA_CHECK=1 %t 2>&1 | FileCheck %s --check-prefix=RAN
 #include "examples/cuda_example.h"

@@ -1,5 +1,6 @@
 // The tile helpers work in a __global__ kernel, on __half, with the plugin and without.
 // REQUIRES: cuda-toolkit
+// REQUIRES: long
 // RUN: %plain_cuda -I%root -Wno-unknown-pragmas -fsyntax-only %s
 // RUN: %tawa_cuda -I%root -O2 -Rpass=tawa %s %cuda_link -o %t 2>&1 | FileCheck %s
 // RUN: env TAWA_DEVICE=sim %t

@@ -1,4 +1,5 @@
 // Products whose results are reduced again, or overwrite a factor, still run on the tensor cores.
+// REQUIRES: long
 // RUN: %tawa_cc -O2 -mllvm -tawa-split=1 -mllvm -tawa-tile=64,32,32 -Rpass=tawa %s %tawa_link -o %t 2> %t.remarks
 // RUN: env TAWA_DEVICE=sim TAWA_SIM_SMS=3 TAWA_CHECK=1 %t
 // RUN: FileCheck %s < %t.remarks

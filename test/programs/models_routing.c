@@ -1,5 +1,6 @@
 // Kernels that choose, as models write them: routers, padded lists, a median, greedy decoding and paged
 // caches.
+// REQUIRES: long
 // RUN: %tawa_cc -O2 -mllvm -tawa-split=1 -Rpass=tawa -Rpass-missed=tawa %s %tawa_link -o %t 2> %t.remarks
 // RUN: env TAWA_DEVICE=sim TAWA_SIM_SMS=3 TAWA_CHECK=1 %t
 // RUN: FileCheck %s < %t.remarks

@@ -1,4 +1,5 @@
 // Kernels from models and numerical code that need no tensor cores, each in a style of its own.
+// REQUIRES: long
 // RUN: %tawa_cc -O0 -mllvm -tawa-split=1 -Rpass=tawa %s %tawa_link -o %t 2> %t.remarks
 // RUN: env TAWA_DEVICE=sim TAWA_SIM_SMS=3 TAWA_CHECK=1 %t
 // RUN: FileCheck %s < %t.remarks

@@ -31,7 +31,7 @@ enum { D = 16 };
 MIX(causal, G, i + 1)
 
 #pragma tawa kernel
-MIX(constant_group, 2, T)
+MIX(constant_group, 2, T) // NOLINT(misc-unused-parameters): G
 
 // PACKED: any_group({{.*}}), variant 1
 #pragma tawa kernel
