@@ -18,7 +18,7 @@ config.test_exec_root = f"{config.build_root}/test"
 config.environment["PATH"] = os.pathsep.join([config.llvm_tools, config.environment["PATH"]])
 
 config.environment["PTXAS"] = config.ptxas
-# Tests that only write in more styles what others cover. With them, CI would pass 15 minutes on slow machines.
+# These only write in more styles what others cover. With them, slow machines would take CI past 15 minutes.
 if os.environ.get("TAWA_LONG_TESTS"):
     config.available_features.add("long")
 
