@@ -123,11 +123,13 @@ class Compiling(InFolder):
 
     def test_warnings_are_shown(self):
         self.use_own_cache()
+        # assertWarns would wake every lazy module of transformers.
         with (
-            self.assertWarnsRegex(UserWarning, "look here"),
+            warnings.catch_warnings(record=True, action="always") as shown,
             self.assertRaisesRegex(tawa.LoadError, "no kernel"),
         ):
             tawa.compile("#warning look here\nvoid plain(void) {}")
+        self.assertIn("look here", str(shown[0].message))
 
 
 class Loading(InFolder):
