@@ -128,9 +128,9 @@ Expr *load_ahead(Search *s, Expr *value, Layout layout) {
   s->has_found = true;
   Step own = {0};
   load = store_ahead(s->variant, &own, value, layout, s->variables);
-  for (Step *step = s->before.items; step < s->before.items + s->before.count; step++) {
-    if (!same_variables(step->variables, own.variables)) continue;
-    LIST_PUSH(graph_arena(s->g), step->stores, own.stores.items[0]);
+  for (unsigned i = s->before.count; i-- && !step_waits_for(s->g, &own, &s->before.items[i]);) {
+    if (!same_variables(s->before.items[i].variables, own.variables)) continue;
+    LIST_PUSH(graph_arena(s->g), s->before.items[i].stores, own.stores.items[0]);
     return load;
   }
   LIST_PUSH(graph_arena(s->g), s->before, own);

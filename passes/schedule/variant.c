@@ -47,6 +47,24 @@ bool is_scratch(Expr *array) {
          function_attribute(LLVMGetParamParent(array->value), STAND_IN_ATTRIBUTE);
 }
 
+static bool writes_scratch(const Step *step, Expr *array) {
+  LIST_EACH (store, step->stores)
+    if (store.array == array) return is_scratch(array);
+  return false;
+}
+
+bool step_waits_for(Graph *g, const Step *reader, const Step *writer) {
+  LIST_EACH (store, reader->stores) {
+    Expr *parts[] = {store.value, store.guard, store.offset};
+    for (unsigned i = 0; i < COUNT_OF(parts); i++) {
+      ExprList loads = expr_collect(g, parts[i], EXPR_LOAD);
+      LIST_EACH (load, loads)
+        if (writes_scratch(writer, load->operands[LOAD_ARRAY])) return true;
+    }
+  }
+  return false;
+}
+
 void forget_scratch(Kernel *k) {
   for (LLVMValueRef function = LLVMGetFirstFunction(k->module), next; function; function = next) {
     next = LLVMGetNextFunction(function);

@@ -27,6 +27,8 @@ void variant_require(Variant *variant, Expr *holds, const char *text);
 // each call with unknown contents. A step may read only what earlier steps wrote.
 Expr *variant_add_scratch(Variant *variant, const char *name, Expr *bytes);
 bool is_scratch(Expr *array);
+// Whether the first reads a scratch array that the second writes, and so must stay in a later launch.
+bool step_waits_for(Graph *g, const Step *reader, const Step *writer);
 
 // The function of one step, with the builder in front of its return. The scope binds the arguments and the
 // scratch arrays.

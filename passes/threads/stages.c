@@ -377,6 +377,10 @@ static bool can_join(Graph *g, Steps all, const Step *narrow, const Step *wide) 
     if (step_is_in_place(other)) return false;
   LIST_EACH (store, narrow->stores)
     if (store.variables.count < narrow->variables.count) return false;
+  for (const Step *passed = wide; shares && passed < narrow; passed++)
+    if (step_waits_for(g, narrow, passed)) return false;
+  for (const Step *passed = wide; shares && passed > narrow; passed--)
+    if (step_waits_for(g, passed, narrow)) return false;
   return shares;
 }
 
