@@ -1,6 +1,8 @@
 // Where one write of a loop's body goes as the loop runs: to other elements each time, or to the same ones.
 #include "passes/raise/raiser.h"
 
+#include <stdlib.h>
+
 bool loads_by(Raiser *r, Expr *e, Expr *variable) {
   ExprList loads = expr_collect(r->g, e, EXPR_LOAD);
   LIST_EACH (load, loads)
@@ -8,15 +10,20 @@ bool loads_by(Raiser *r, Expr *e, Expr *variable) {
   return false;
 }
 
+static Expr *loaded_part(Raiser *r, Expr *offset, Expr *chooser) {
+  Expr *start = index_constant(r->g, 0);
+  Terms terms = index_terms(r->g, offset);
+  LIST_EACH (term, terms) {
+    Expr *part = index_of_term(r->g, term);
+    if (loads_by(r, part, chooser)) start = index_add(r->g, start, part);
+  }
+  return start;
+}
+
 // `y[start[b] + i]` for i below `len[b]` is `y[t]` over a loaded range.
 static Store take_in_loaded_start(Raiser *r, Store store) {
   Graph *g = r->g;
-  Expr *start = index_constant(g, 0);
-  Terms terms = index_terms(g, store.offset);
-  LIST_EACH (term, terms) {
-    Expr *part = index_of_term(g, term);
-    if (loads_by(r, part, store.variables.items[0])) start = index_add(g, start, part);
-  }
+  Expr *start = loaded_part(r, store.offset, store.variables.items[0]);
   LIST_EACH (variable, store.variables) {
     Expr *stride = index_coefficient(g, store.offset, variable);
     Expr *shift = stride && !expr_is_zero(start) ? index_exact_quotient(g, start, stride) : NULL;
@@ -27,6 +34,37 @@ static Store take_in_loaded_start(Raiser *r, Store store) {
     if (is_outer) return shift_variable(r, store, at_variable, shift);
   }
   return store;
+}
+
+// What each loaded term of an index is multiplied by.
+static ExprList units_of_loads(Graph *g, Expr *index) {
+  ExprList units = {0};
+  Terms terms = index_terms(g, index);
+  LIST_EACH (term, terms) {
+    Expr *unit = index_constant(g, llabs(term.coefficient));
+    LIST_EACH (atom, term.atoms)
+      if (!atom->reads_memory) unit = index_mul(g, unit, atom);
+    if (index_of_term(g, term)->reads_memory) LIST_PUSH(graph_arena(g), units, unit);
+  }
+  return units;
+}
+
+// A range has its start and its length in one unit. In `y[at[i]][j] += x` the index picks a row, which may
+// repeat though the end of j is loaded.
+static bool adds_to_chosen_row(Summary *s, const Store *store) {
+  Graph *g = s->r->g;
+  Expr *chooser = s->loop->scope.variable, *start = loaded_part(s->r, store->offset, chooser);
+  if (expr_is_zero(start) || !is_plain_sum(s, store)) return false;
+  LIST_EACH (variable, store->variables) {
+    Expr *stride = index_coefficient(g, store->offset, variable);
+    Expr *shift = stride ? index_exact_quotient(g, start, stride) : NULL;
+    if (!shift || !loads_by(s->r, variable->hi, chooser)) continue;
+    ExprList of_start = units_of_loads(g, shift), of_end = units_of_loads(g, variable->hi);
+    LIST_EACH (unit, of_start)
+      if (exprs_contain(of_end, unit)) return false;
+    return true;
+  }
+  return false;
 }
 
 // As a block has if it is counted from its clipped end.
@@ -109,11 +147,13 @@ Footprint find_footprint(Summary *s, Write write) {
   footprint.always = always;
 
   footprint.kind = FOOTPRINT_MOVES;
-  if (!adds_overlapping_windows(s, &write.store) && is_one_to_one(r, &always, s->loop->scope.parent->facts))
+  bool is_row_of_sums = adds_to_chosen_row(s, &write.store);
+  if (!is_row_of_sums && !adds_overlapping_windows(s, &write.store) &&
+      is_one_to_one(r, &always, s->loop->scope.parent->facts))
     return footprint;
   footprint.kind = FOOTPRINT_STAYS;
   unsigned conditions = r->formula->conditions.count;
-  if (hold_still(s, &footprint)) return footprint;
+  if (!is_row_of_sums && hold_still(s, &footprint)) return footprint;
   r->formula->conditions.count = conditions;
   footprint.kind = FOOTPRINT_ASTRAY;
   footprint.always = always;

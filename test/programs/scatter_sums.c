@@ -32,6 +32,12 @@ static void segment_means(int n, int S, int D, const int *segment, const float x
   free(sizes);
 }
 
+// The rows may repeat, though their lengths are loaded as those of ranges are.
+#pragma tawa kernel
+static void ragged_rows(int n, int D, const int *row, const int *length, const float x[n][D], float y[][D]) {
+  FOR(i, n) FOR(d, length[i]) y[row[i]][d] += x[i][d];
+}
+
 // Each entry of a symmetric matrix counts twice, and the two may meet.
 #pragma tawa kernel
 static void symmetric_product(int n, const int *row, const int *column, const double *value, const double *x,
@@ -107,6 +113,8 @@ static void try(int n, int D) {
   embedding_gradient(n, KEYS + 1, D, key, small_half((size_t)n * D), y);
   show_float(y, count);
   segment_means(n, KEYS + 2, D, with_holes(n, repeating(n, KEYS)), small_float((size_t)n * D), y);
+  show_float(y, count);
+  if (D) ragged_rows(n, D, key, repeating(n, D), small_float((size_t)n * D), y);
   show_float(y, count);
   symmetric_product(n, key, repeating(n, 6), small_double(n), small_double(KEYS), doubles);
   show_double(doubles, KEYS);
