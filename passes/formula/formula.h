@@ -235,6 +235,7 @@ Expr *index_equal(Graph *g, Expr *a, Expr *b);                       // two ineq
 Expr *index_compare(Graph *g, unsigned predicate, Expr *a, Expr *b); // whatever the predicate's signedness
 
 Terms index_terms(Graph *g, Expr *index); // none for zero; the constant term comes last
+int64_t index_constant_part(Graph *g, Expr *index);
 Expr *index_of_term(Graph *g, Term term);
 // The c of `index = c * variable + rest`, where neither c nor rest depends on the variable; else null.
 Expr *index_coefficient(Graph *g, Expr *index, Expr *variable);

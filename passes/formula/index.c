@@ -37,6 +37,12 @@ Terms index_terms(Graph *g, Expr *index) {
   return *terms;
 }
 
+int64_t index_constant_part(Graph *g, Expr *index) {
+  Terms terms = index_terms(g, index);
+  return terms.count && !terms.items[terms.count - 1].atoms.count ? terms.items[terms.count - 1].coefficient
+                                                                  : 0;
+}
+
 Expr *index_of_term(Graph *g, Term term) {
   Expr *product = NULL;
   LIST_EACH (atom, term.atoms) product = product ? graph_binary(g, LLVMMul, product, atom) : atom;

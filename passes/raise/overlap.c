@@ -302,21 +302,17 @@ bool locate(Raiser *r, const Store *store, Expr *offset, Expr *given, Hit *hit) 
   return require(r, both, are_apart(r, axes, rest), ANY_LOOPS, text);
 }
 
-// Returns the offset's constant term, and takes the other terms' coefficients into `period`.
-static int64_t phase_of(Graph *g, Expr *offset, int64_t *period) {
-  int64_t phase = 0;
+static int64_t period_of(Graph *g, Expr *offset) {
+  int64_t period = 0;
   Terms terms = index_terms(g, offset);
-  LIST_EACH (term, terms) {
-    if (term.atoms.count)
-      *period = greatest_common_divisor(*period, term.coefficient);
-    else
-      phase = term.coefficient;
-  }
-  return phase;
+  LIST_EACH (term, terms)
+    if (term.atoms.count) period = greatest_common_divisor(period, term.coefficient);
+  return period;
 }
 
 bool are_interleaved(Raiser *r, const Store *a, const Store *b) {
-  int64_t period = 0, from = phase_of(r->g, a->offset, &period), to = phase_of(r->g, b->offset, &period);
+  int64_t period = greatest_common_divisor(period_of(r->g, a->offset), period_of(r->g, b->offset));
+  int64_t from = index_constant_part(r->g, a->offset), to = index_constant_part(r->g, b->offset);
   if (period <= 0) return false;
   int64_t gap = ((to % period - from % period) % period + period) % period;
   return size_of(r, a->value->type) <= gap && gap + size_of(r, b->value->type) <= period;

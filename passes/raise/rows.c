@@ -2,8 +2,6 @@
 // row's subscript stays within the row: by a proof, or because C allows no more of an array of arrays.
 #include "passes/raise/scatter.h"
 
-#include <string.h>
-
 // The bytes of what an address points to, where that is an array. Else null.
 static Expr *size_pointed_to(Raiser *r, LLVMValueRef gep) {
   Graph *g = r->g;
@@ -16,7 +14,7 @@ static Expr *size_pointed_to(Raiser *r, LLVMValueRef gep) {
   // Clang multiplies the subscript of a VLA by its length. The user's own products have names.
   LLVMValueRef product = LLVMGetOperand(gep, 1);
   if (LLVMGetNumOperands(gep) == 2 && LLVMGetInstructionOpcode(product) == LLVMMul && !*value_name(product) &&
-      strncmp(value_name(gep), "arrayidx", strlen("arrayidx")) == 0)
+      has_prefix(gep, "arrayidx"))
     return index_mul(g, size, value_of(r, LLVMGetOperand(product, 1)).expr);
   return LLVMGetTypeKind(type) == LLVMArrayTypeKind ? size : NULL;
 }

@@ -146,12 +146,6 @@ void add_stores_at(Graph *g, Step *all, const Step *step, Expr *variable, Expr *
   }
 }
 
-int64_t constant_part(Graph *g, Expr *index) {
-  Terms terms = index_terms(g, index);
-  return terms.count && !terms.items[terms.count - 1].atoms.count ? terms.items[terms.count - 1].coefficient
-                                                                  : 0;
-}
-
 ExprList written_elements(Graph *g, const Step *step) {
   ExprList elements = {0};
   LIST_EACH (store, step->stores)

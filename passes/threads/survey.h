@@ -30,7 +30,6 @@ Expr *known_bound(Graph *g, Expr *index);
 Expr *at_index(Graph *g, Expr *e, Expr *variable, Expr *index);
 // Appends the stores at one value of the variable, to be made only where `exists`.
 void add_stores_at(Graph *g, Step *all, const Step *step, Expr *variable, Expr *index, Expr *exists);
-int64_t constant_part(Graph *g, Expr *index);
 
 // An access is a load. Each store gives the load of the element that it writes.
 ExprList written_elements(Graph *g, const Step *step);

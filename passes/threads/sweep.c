@@ -94,7 +94,7 @@ static void skip_head(Scope *scope, Track *track, Expr *leader) {
   LLVMValueRef lacking = ir_sub(k, ir_i64(k, 0), ir_add(k, array, scalar_value(scope, start)));
   track->head = ir_over(k, ir_modulo(k, lacking, bytes), size);
   // Vectors are found by the constants in their offsets, which must start at a whole one.
-  int64_t shift = constant_part(g, start) / size;
+  int64_t shift = index_constant_part(g, start) / size;
   Expr *origin = expr_fresh_variable(g, NULL, NULL);
   scope_bind(scope, origin, ir_plus(k, track->head, shift));
   track->first = index_add(g, track->first, index_offset(g, origin, -shift));

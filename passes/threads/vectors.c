@@ -56,7 +56,7 @@ static bool ask_alignment(Alignment *a, Expr *array, Expr *base, unsigned bytes)
 static ExprList vector_round(Patch *patch, Expr *access, const Map *members) {
   Graph *g = patch->scope->graph;
   Expr *array = access->operands[LOAD_ARRAY], *offset = access->operands[LOAD_OFFSET];
-  int64_t at = constant_part(g, offset), size = ir_bytes(access->type);
+  int64_t at = index_constant_part(g, offset), size = ir_bytes(access->type);
   Expr *base = index_offset(g, offset, -at);
   bool joins = patch->alignment && at % size == 0 && expr_integer_width(access) % 8 == 0;
   for (int64_t bytes = VECTOR_BYTES; joins && bytes > size; bytes /= 2) {

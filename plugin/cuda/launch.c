@@ -29,8 +29,7 @@ typedef struct GlobalKernel {
 static LLVMValueRef call_of(Kernel *k, LLVMValueRef function, const char *prefix) {
   Instructions all = instructions_of(k, function);
   LIST_EACH (at, all)
-    if (LLVMIsACallInst(at) && strncmp(value_name(LLVMGetCalledValue(at)), prefix, strlen(prefix)) == 0)
-      return at;
+    if (LLVMIsACallInst(at) && has_prefix(LLVMGetCalledValue(at), prefix)) return at;
   return NULL;
 }
 
