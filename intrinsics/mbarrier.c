@@ -17,9 +17,18 @@ void ptx_mbarrier_arrive(Kernel *k, LLVMValueRef barrier) {
                VALUES(local(k, barrier), ir_i32(k, 1)));
 }
 
+static LLVMValueRef remote(Kernel *k, LLVMValueRef shared, LLVMValueRef rank) {
+  return LLVMBuildPtrToInt(k->builder, ptx_mapa(k, shared, rank), ir_int(k, 32), "");
+}
+
+// A release of all memory to the cluster would wait for the whole GPU.
+void ptx_release_shared(Kernel *k) {
+  ptx_inline(k, "fence.release.sync_restrict::shared::cta.cluster;", "~{memory}", ir_void(k), NULL, 0);
+}
+
 void ptx_mbarrier_arrive_in(Kernel *k, LLVMValueRef barrier, LLVMValueRef rank) {
-  LLVMValueRef remote = ptx_mapa(k, local(k, barrier), rank);
-  ir_intrinsic(k, "llvm.nvvm.mbarrier.arrive.scope.cta.space.cluster", NULL, VALUES(remote, ir_i32(k, 1)));
+  ptx_inline(k, "mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [$0];", "r,~{memory}", ir_void(k),
+             VALUES(remote(k, local(k, barrier), rank)));
 }
 
 void ptx_mbarrier_arrive_expect(Kernel *k, LLVMValueRef barrier, LLVMValueRef bytes) {
@@ -41,13 +50,14 @@ static void spin(Kernel *k, const char *scope, LLVMValueRef barrier, LLVMValueRe
 void ptx_mbarrier_wait(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity) { spin(k, "", barrier, parity); }
 
 void ptx_mbarrier_wait_in_cluster(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity) {
-  spin(k, ".acquire.cluster", barrier, parity);
+  spin(k, ".relaxed.cluster", barrier, parity);
+  ptx_inline(k, "fence.acquire.sync_restrict::shared::cluster.cluster;", "~{memory}", ir_void(k), NULL, 0);
 }
 
 void ptx_store_async(Kernel *k, LLVMValueRef shared, LLVMValueRef word, LLVMValueRef barrier,
                      LLVMValueRef rank) {
-  LLVMValueRef place = LLVMBuildPtrToInt(k->builder, ptx_mapa(k, shared, rank), ir_int(k, 32), "");
-  barrier = LLVMBuildPtrToInt(k->builder, ptx_mapa(k, local(k, barrier), rank), ir_int(k, 32), "");
+  LLVMValueRef place = remote(k, shared, rank);
+  barrier = remote(k, local(k, barrier), rank);
   ptx_inline(k, "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [$0], $1, [$2];",
              "r,r,r,~{memory}", ir_void(k), VALUES(place, word, barrier));
 }

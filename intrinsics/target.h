@@ -30,9 +30,6 @@ enum {
   TMA_STRIDE_BITS = 40,
 };
 
-// Marks a kernel that multiplies signed by unsigned bytes, which takes a newer version of PTX.
-#define MIXED_SIGNS_ATTRIBUTE "tawa-mixed-signs"
-
 enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, CLUSTER_SPACE = 7 };
 
 #endif

@@ -142,6 +142,11 @@ void ptx_join_stream(Kernel *k) {
   let_next_start(k);
 }
 
+void ptx_lead_stream(Kernel *k) {
+  ptx_await_stream(k);
+  ptx_join_stream(k);
+}
+
 void ptx_setmaxnreg(Kernel *k, bool acquire, unsigned count) {
   assert(count >= 24 && count <= 256 && count % REGISTER_STEP == 0);
   const char *name =

@@ -42,8 +42,9 @@ void ptx_pin_loads(Kernel *k, Values loaded);
 // Waits until the kernel ahead in the stream has ended, and lets the one behind start up to its own such
 // wait.
 void ptx_follow_stream(Kernel *k);
-// In place of that, for a kernel that runs beside the one ahead, which must have followed the stream itself.
-// It sees what all earlier ones wrote, and after ptx_await_stream what that one did.
+// In place of that, for two kernels that run side by side. The second sees what all before the first wrote,
+// and after ptx_await_stream, which it must reach, what the first did.
+void ptx_lead_stream(Kernel *k);
 void ptx_join_stream(Kernel *k);
 void ptx_await_stream(Kernel *k);
 bool ptx_follows_stream(LLVMValueRef instruction);

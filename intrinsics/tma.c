@@ -1,9 +1,13 @@
 #include "intrinsics/tma.h"
 
+#include "intrinsics/thread.h"
+
 #include <assert.h>
 
-// The policy that createpolicy.fractional.L2::evict_first gives.
-static const int64_t evict_first = 0x12F0000000000000;
+static LLVMValueRef cache_policy(Kernel *k, TmaBox box) {
+  if (!box.is_used_once) return ir_i64(k, 0);
+  return ptx_inline(k, "createpolicy.fractional.L2::evict_first.b64 $0, 1.0;", "=l", ir_int(k, 64), NULL, 0);
+}
 
 static void copy_box(Kernel *k, const char *direction, Values arguments, TmaBox box, LLVMValueRef *trailing,
                      unsigned count) {
@@ -21,8 +25,8 @@ void ptx_tma_load(Kernel *k, TmaBox box, LLVMValueRef barrier, LLVMValueRef bloc
   LIST_PUSH(k->arena, leading, ir_pointer_at(k, box.address, CLUSTER_SPACE));
   LIST_PUSH(k->arena, leading, ir_pointer_at(k, barrier, SHARED_SPACE));
   LLVMValueRef mask = ir_resize(k, block_mask ? block_mask : ir_i32(k, 0), 16);
-  LLVMValueRef cache_hint = ir_i64(k, box.is_used_once ? evict_first : 0),
-               hinted = ir_i1(k, box.is_used_once), block_group = ir_i32(k, 0);
+  LLVMValueRef cache_hint = cache_policy(k, box), hinted = ir_i1(k, box.is_used_once),
+               block_group = ir_i32(k, 0);
   copy_box(k, "g2s", leading, box,
            VALUES(mask, cache_hint, ir_i1(k, block_mask != NULL), hinted, block_group));
 }
@@ -48,7 +52,7 @@ void ptx_tma_load_zeros(Kernel *k, LLVMValueRef address, unsigned bytes, LLVMVal
 void ptx_tma_store(Kernel *k, TmaBox box) {
   Values leading = {0};
   LIST_PUSH(k->arena, leading, ir_pointer_at(k, box.address, SHARED_SPACE));
-  LLVMValueRef cache_hint = ir_i64(k, evict_first), hinted = ir_i1(k, box.is_used_once);
+  LLVMValueRef cache_hint = cache_policy(k, box), hinted = ir_i1(k, box.is_used_once);
   copy_box(k, "s2g", leading, box, VALUES(cache_hint, hinted));
 }
 
@@ -66,4 +70,8 @@ void ptx_prefetch_tensor_map(Kernel *k, LLVMValueRef map) {
 
 void ptx_fence_proxy_async(Kernel *k) {
   ir_intrinsic(k, "llvm.nvvm.fence.proxy.async.shared_cta", NULL, NULL, 0);
+}
+
+void ptx_fence_global_proxy(Kernel *k) {
+  ir_intrinsic(k, "llvm.nvvm.fence.proxy.async.global", NULL, NULL, 0);
 }

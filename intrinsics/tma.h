@@ -24,5 +24,7 @@ void ptx_tma_store_wait(Kernel *k, unsigned pending);
 void ptx_prefetch_tensor_map(Kernel *k, LLVMValueRef map);
 // Orders this thread's ordinary accesses to shared memory with those of TMA and wgmma.
 void ptx_fence_proxy_async(Kernel *k);
+// The same for global memory, where a thread may have loaded what TMA is about to overwrite.
+void ptx_fence_global_proxy(Kernel *k);
 
 #endif

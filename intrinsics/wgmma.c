@@ -92,7 +92,6 @@ void ptx_wgmma(Kernel *k, const Wgmma *run, LLVMValueRef *accumulator) {
   bool a_in_registers = run->a.count != steps;
   assert(!a_in_registers || (run->a.count == FRAGMENT_REGISTERS * steps && !run->a_mn_major));
 
-  if (run->a_unsigned != run->b_unsigned) ir_set_number_attribute(k, k->function, MIXED_SIGNS_ATTRIBUTE, 1);
   Tied tied = tie(k, accumulator, registers, !run->overwrite);
   unsigned first_a = registers + tied.arguments.count, first_b = first_a + run->a.count;
   const char *inputs = "";

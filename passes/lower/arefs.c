@@ -155,9 +155,15 @@ static LLVMValueRef puts_into(Kernel *k, const Ring *ring) {
   return ring->lone_producer || ring->gathered ? ir_i1(k, true) : is_first_thread(k);
 }
 
+static LLVMValueRef await_empty_slot(Kernel *k, const Ring *ring) {
+  LLVMValueRef slot = ir_read(k, ring->put.slot), empty = empty_barrier(k, ring, slot);
+  (ring->multicast ? ptx_mbarrier_wait_in_cluster : ptx_mbarrier_wait)(k, empty,
+                                                                       ir_read(k, ring->put.parity));
+  return slot;
+}
+
 static LLVMValueRef take_empty_slot(Kernel *k, const Ring *ring) {
-  LLVMValueRef slot = ir_read(k, ring->put.slot);
-  ptx_mbarrier_wait(k, empty_barrier(k, ring, slot), ir_read(k, ring->put.parity));
+  LLVMValueRef slot = await_empty_slot(k, ring);
   advance(k, ring, ring->put);
   return slot;
 }
@@ -165,7 +171,7 @@ static LLVMValueRef take_empty_slot(Kernel *k, const Ring *ring) {
 static void lower_await(Kernel *k, const Ring *ring, LLVMValueRef await) {
   ir_before(k, await);
   Branch takes_part = ir_if(k, puts_into(k, ring));
-  ptx_mbarrier_wait(k, empty_barrier(k, ring, ir_read(k, ring->put.slot)), ir_read(k, ring->put.parity));
+  await_empty_slot(k, ring);
   ir_end_if(k, takes_part);
   if (!producer_count(k)) ptx_warp_sync(k); // any lane may be the one that reads the clock
   LLVMInstructionEraseFromParent(await);
@@ -314,6 +320,7 @@ static void release_oldest(Kernel *k, const Ring *ring) {
   // Thread i tells block i, since every block of the cluster writes into this one's slot.
   LLVMValueRef thread = ir_modulo(k, ptx_special(k, "tid.x"), threads_a_release(ring));
   Branch tells = ir_if(k, ir_less(k, thread, blocks_sharing(k, ring)));
+  if (ring->multicast && ring->read_by_threads) ptx_release_shared(k);
   if (ring->multicast)
     ptx_mbarrier_arrive_in(k, empty, thread);
   else

@@ -27,6 +27,16 @@ static void start_role(Kernel *k, TileOp op, const char *registers_attribute, un
   LLVMInstructionEraseFromParent(marker);
 }
 
+// A block that collects nothing must not end the grid before the one beside it has ended.
+static void join_stream(Kernel *k) {
+  ptx_join_stream(k);
+  Values exits = role_exits(k, OP_CONSUMER);
+  LIST_EACH (exit, exits) {
+    ir_before(k, exit);
+    ptx_await_stream(k);
+  }
+}
+
 // Launching the kernel and making its barriers overlap the end of the one before, unless it loads by then.
 static void follow_stream(Kernel *k, LLVMValueRef roles_part) {
   Values all = ir_instructions(k);
@@ -36,7 +46,10 @@ static void follow_stream(Kernel *k, LLVMValueRef roles_part) {
     ir_before(k, roles_part);
   else
     ir_at_entry(k);
-  (ir_number_attribute(k, k->function, JOINS_ATTRIBUTE) ? ptx_join_stream : ptx_follow_stream)(k);
+  if (ir_number_attribute(k, k->function, JOINS_ATTRIBUTE))
+    join_stream(k);
+  else
+    (ir_number_attribute(k, k->function, LEADS_ATTRIBUTE) ? ptx_lead_stream : ptx_follow_stream)(k);
   ir_set_number_attribute(k, k->function, STARTS_EARLY_ATTRIBUTE, 1);
 }
 

@@ -219,6 +219,7 @@ void lower_store_panel(Lowering *l, LLVMValueRef store) {
   unsigned buffers = ir_number_attribute(k, k->function, STAGING_BUFFERS_ATTRIBUTE) > 1 ? 2 : 1;
   unsigned across = shape.columns / s.width;
   Branch first = ir_if(k, ir_is(k, panel, 0));
+  ptx_fence_global_proxy(k);
   ptx_tma_store_wait(k, 0);
   ir_end_if(k, first);
   ptx_tma_store_wait(k, buffers - 1);
@@ -246,6 +247,7 @@ void lower_store(Lowering *l, LLVMValueRef store) {
 
   unsigned buffers = ir_number_attribute(k, k->function, STAGING_BUFFERS_ATTRIBUTE), count = 0;
   LLVMValueRef own = first_buffer(l);
+  ptx_fence_global_proxy(k);
   for (unsigned row = 0; row < tile->rows; row += 2)
     for (unsigned left = 0; left < shape.columns; left += s.width, count++) {
       // The last tile's stores may have used any buffer, but are long done.

@@ -100,6 +100,7 @@ static void become_helpers(Kernel *k) {
                              [STRETCH_SLOTS] = ir_i32(k, 0),
                              [STRETCH_APART] = s.blocks});
   park_sums(k);
+  ir_set_number_attribute(k, k->function, LEADS_ATTRIBUTE, 1);
 }
 
 // The GPU starts the first clusters beside the helpers, and the others as those end.

@@ -120,6 +120,8 @@ enum { MARGIN_AT_CORNER, MARGIN_PER_ROW, MARGIN_PER_COLUMN, MARGIN_OPERANDS };
 #define STEP_ATTRIBUTE "tawa-step"
 // The kernel runs beside the step before it, and needs nothing of that until it collects.
 #define JOINS_ATTRIBUTE "tawa-joins"
+// The step after the kernel joins it.
+#define LEADS_ATTRIBUTE "tawa-leads"
 // No other block loads what one does, so it should push nothing else out of L2.
 #define READS_ONCE_ATTRIBUTE "tawa-reads-once"
 

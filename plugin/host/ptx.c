@@ -1,8 +1,8 @@
 #include "plugin/host/ptx.h"
 
-#include "intrinsics/target.h"
 #include "passes/raise/ir.h"
 #include "passes/tile/budget.h"
+#include "plugin/host/mend.h"
 #include "plugin/kernel.h"
 #include "plugin/shims/entry.h"
 #include "plugin/shims/function.h"
@@ -13,9 +13,8 @@
 #include <string.h>
 
 #define TRIPLE "nvptx64-nvidia-cuda"
-// The oldest version of the ISA that has st.async and vectors in red, so that any CUDA from 12.1 on takes it.
-#define ISA_VERSION "+ptx81"
-#define MIXED_SIGNS_ISA_VERSION "+ptx84"
+// The oldest version of the ISA that has fences for a cluster's shared memory alone.
+#define ISA_VERSION "+ptx86"
 
 // The lowerings leave code that is scheduled already. It needs folding, and little else of -O2.
 static const char optimiser[] =
@@ -24,15 +23,13 @@ static const char optimiser[] =
     "loop(loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,simplifycfg),"
     "globaldce";
 
-static LLVMTargetMachineRef create_machine(const char *isa) {
+LLVMTargetMachineRef ptx_create_machine(void) {
   // Clang and opt have both registered every target.
   LLVMTargetRef target = LLVMGetTargetFromName("nvptx64");
   assert(target);
-  return LLVMCreateTargetMachine(target, TRIPLE, PTX_ARCHITECTURE, isa, LLVMCodeGenLevelDefault,
+  return LLVMCreateTargetMachine(target, TRIPLE, PTX_ARCHITECTURE, ISA_VERSION, LLVMCodeGenLevelDefault,
                                  LLVMRelocDefault, LLVMCodeModelDefault);
 }
-
-LLVMTargetMachineRef ptx_create_machine(void) { return create_machine(ISA_VERSION); }
 
 void ptx_set_target(LLVMModuleRef module) {
   LLVMTargetMachineRef machine = ptx_create_machine();
@@ -68,7 +65,7 @@ static bool is_unresolved(LLVMValueRef function) {
 static void link_libdevice(Kernel *k, LLVMModuleRef device) {
   bool needed = false;
   for (LLVMValueRef f = LLVMGetFirstFunction(device); f; f = LLVMGetNextFunction(f))
-    needed |= is_unresolved(f) && strncmp(value_name(f), "__nv_", strlen("__nv_")) == 0;
+    needed |= is_unresolved(f) && has_prefix(f, "__nv_");
   const char *error = needed ? module_link_needed(k->arena, device, options().libdevice) : NULL;
   if (error)
     kernel_error(
@@ -109,30 +106,11 @@ static void check_lowered(Kernel *k, LLVMModuleRef device) {
       kernel_error(k, NULL, "no pass has made '%s' a GPU entry point", value_name(f));
 }
 
-static const char *needed_isa(Kernel *k, LLVMModuleRef device) {
-  Functions kernels = module_kernels(k->arena, device);
-  LIST_EACH (f, kernels)
-    if (function_attribute(f, MIXED_SIGNS_ATTRIBUTE)) return MIXED_SIGNS_ISA_VERSION;
-  return ISA_VERSION;
-}
-
-// With -g, LLVM writes a quote in a file's name as \", which ends the string for ptxas. Its octal form does
-// not.
-static const char *with_octal_quotes(Arena *arena, const char *ptx) {
-  const char *escape = strchr(ptx, '\\');
-  while (escape && escape[1] != '"') escape = strchr(escape + 2, '\\');
-  if (!escape) return ptx;
-  return arena_printf(arena, "%.*s\\042%s", (int)(escape - ptx), ptx, with_octal_quotes(arena, escape + 2));
-}
-
-static const char *print(Kernel *k, LLVMModuleRef device) {
+static const char *print(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
   char *error;
   LLVMMemoryBufferRef buffer;
-  LLVMTargetMachineRef machine = create_machine(needed_isa(k, device));
   // That pass takes a time quadratic in a block's addresses.
-  bool failed = module_emit(machine, device, OWN_LOADS_ATTRIBUTE, &error, &buffer);
-  LLVMDisposeTargetMachine(machine);
-  if (failed) {
+  if (module_emit(machine, device, OWN_LOADS_ATTRIBUTE, &error, &buffer)) {
     kernel_error(k, NULL, "internal error: NVPTX: %s", error);
     LLVMDisposeMessage(error);
     return NULL;
@@ -140,7 +118,7 @@ static const char *print(Kernel *k, LLVMModuleRef device) {
   const char *ptx =
       arena_printf(k->arena, "%.*s", (int)LLVMGetBufferSize(buffer), LLVMGetBufferStart(buffer));
   LLVMDisposeMemoryBuffer(buffer);
-  return with_octal_quotes(k->arena, ptx);
+  return ptx_mend(k->arena, ptx);
 }
 
 const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
@@ -152,5 +130,5 @@ const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machi
   assert(!error);
   kernel_save_module(k, device, "optimised");
   check_lowered(k, device);
-  return k->failed ? NULL : print(k, device);
+  return k->failed ? NULL : print(k, device, machine);
 }

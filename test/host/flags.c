@@ -5,7 +5,7 @@
 // RUN: FileCheck %s --check-prefix=PTX --implicit-check-not=.loc < "%t.dir/new folder/gemm.ptx"
 // RUN: grep -q '^(plan ' "%t.dir/new folder/gemm.plan"
 // RUN: %tawa_opt -passes=tawa-verify -disable-output "%t.dir/new folder/gemm.02-tawa-tile.ll"
-// PTX: .version 8.1
+// PTX: .version 8.6
 // PTX: .target sm_90a{{$}}
 // PTX: wgmma.mma_async
 

@@ -2,6 +2,11 @@
 // RUN: %same_as_c
 // RUN: env TAWA_DEVICE=sim %t > %t.wide && cmp %t.want %t.wide
 // RUN: not %tawa_cc -c -DSEALED %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=SEALED
+// RUN: grep -ao 'entry layer_v[0-9a-z_]*\|griddepcontrol[a-z._]*\|fence.acq_rel.gpu' %t | tr '\n' ' ' \
+// RUN:   | FileCheck %s --check-prefix=ORDER
+// The owners wait where they collect, and again as they end. The helpers' fence orders the owners' start.
+// ORDER: layer_v0_0 fence.acq_rel.gpu {{[^ ]*}}launch_dependents {{[^ ]*}}wait {{[^ ]*}}wait entry
+// ORDER-SAME: layer_v0_0_tails {{[^ ]*}}wait fence.acq_rel.gpu {{[^ ]*}}launch_dependents
 #include "Inputs/exact.h"
 
 // CHECK-DAG: streamed.c:[[#@LINE+1]]:1: remark: variant 0 shares the steps of its last round

@@ -166,7 +166,8 @@ static void decode_fence(Decoder *d, Instruction *in) {
   } else if (!take(d, "cta") && !take(d, "acquire")) {
     in->execute = fence_cluster;
   }
-  take_all(d, "shared::cta shared::cluster sc gl mbarrier_init");
+  take_all(d, "shared::cta shared::cluster sync_restrict::shared::cta sync_restrict::shared::cluster sc gl "
+              "mbarrier_init");
   take_ordering(d);
 }
 
@@ -174,6 +175,14 @@ static void decode_fence(Decoder *d, Instruction *in) {
 static void decode_hint(Decoder *d, Instruction *in) {
   take(d, "launch_dependents wait u32");
   read_operands(d, in, "?v");
+  in->execute = do_nothing;
+}
+
+// There is no cache, so any policy will do.
+static void decode_createpolicy(Decoder *d, Instruction *in) {
+  take_all(d, "fractional L2::evict_first L2::evict_last L2::evict_normal L2::evict_unchanged");
+  take_main_type(d, in, "b64");
+  read_operands(d, in, "d?v");
   in->execute = do_nothing;
 }
 
@@ -216,6 +225,7 @@ const Opcode control_opcodes[] = {
     {"membar", decode_fence},
     {"griddepcontrol", decode_hint},
     {"nanosleep", decode_hint},
+    {"createpolicy", decode_createpolicy},
     {"setmaxnreg", decode_setmaxnreg},
     {NULL, NULL},
 };

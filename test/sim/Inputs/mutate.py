@@ -61,7 +61,7 @@ MUTATIONS = [
     ),
     Mutation(
         "drop the release",
-        r"mbarrier\.arrive\.shared::cluster[^;]*;",
+        r"mbarrier\.arrive\.relaxed\.cluster[^;]*;",
         "",
         [
             "deadlock",
