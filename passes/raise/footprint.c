@@ -49,12 +49,12 @@ static ExprList units_of_loads(Graph *g, Expr *index) {
   return units;
 }
 
-// A range has its start and its length in one unit. In `y[at[i]][j] += x` the index picks a row, which may
+// A range has its start and its length in one unit. In `y[at[i]][j]` the index picks a row, which may
 // repeat though the end of j is loaded.
-static bool adds_to_chosen_row(Summary *s, const Store *store) {
+static bool writes_chosen_row(Summary *s, const Store *store) {
   Graph *g = s->r->g;
   Expr *chooser = s->loop->scope.variable, *start = loaded_part(s->r, store->offset, chooser);
-  if (expr_is_zero(start) || !is_plain_sum(s, store)) return false;
+  if (expr_is_zero(start)) return false;
   LIST_EACH (variable, store->variables) {
     Expr *stride = index_coefficient(g, store->offset, variable);
     Expr *shift = stride ? index_exact_quotient(g, start, stride) : NULL;
@@ -147,13 +147,13 @@ Footprint find_footprint(Summary *s, Write write) {
   footprint.always = always;
 
   footprint.kind = FOOTPRINT_MOVES;
-  bool is_row_of_sums = adds_to_chosen_row(s, &write.store);
-  if (!is_row_of_sums && !adds_overlapping_windows(s, &write.store) &&
+  bool is_chosen_row = writes_chosen_row(s, &write.store);
+  if (!is_chosen_row && !adds_overlapping_windows(s, &write.store) &&
       is_one_to_one(r, &always, s->loop->scope.parent->facts))
     return footprint;
   footprint.kind = FOOTPRINT_STAYS;
   unsigned conditions = r->formula->conditions.count;
-  if (!is_row_of_sums && hold_still(s, &footprint)) return footprint;
+  if (!is_chosen_row && hold_still(s, &footprint)) return footprint;
   r->formula->conditions.count = conditions;
   footprint.kind = FOOTPRINT_ASTRAY;
   footprint.always = always;

@@ -342,8 +342,6 @@ typedef struct Summary {
 Footprint find_footprint(Summary *s, Write write);
 // `reason` ends the sentence "this store to X ...".
 void lose_footprint(Summary *s, Footprint *footprint, const char *reason);
-// Whether it only adds to its element, and so can be an atomic update.
-bool is_plain_sum(Summary *s, const Store *store);
 // Whether it adds to a window that moves on by what may be less than its width.
 bool adds_overlapping_windows(Summary *s, const Store *store);
 // In `y[i + 2 * t] += x` the taps are no rows, whose loaded length the pragma would grant to be at most 2.

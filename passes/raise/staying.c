@@ -39,7 +39,8 @@ static Slide find_slide(Summary *s, const Store *store) {
   return best;
 }
 
-bool is_plain_sum(Summary *s, const Store *store) {
+// Whether it only adds to its element, and so can be an atomic update.
+static bool is_plain_sum(Summary *s, const Store *store) {
   if (!expr_is_op(store->value, LLVMFAdd) && !expr_is_op(store->value, LLVMAdd)) return false;
   for (unsigned i = 0; i < 2; i++) {
     Expr *old = store->value->operands[i];

@@ -8,6 +8,13 @@ void unpromised(int n, const int *to, float *y) {
   FOR(i, n) y[to[i]] = (float)i;
 }
 
+// The loaded length does not make a range of the row.
+#pragma tawa kernel
+void ragged_rows(int n, int D, const int *to, const int *length, float y[][D]) {
+  // CHECK: :[[@LINE+1]]:{{.*}} error: this store to 'y' goes through a loaded index
+  FOR(i, n) FOR(d, length[i]) y[to[i]][d] = (float)i;
+}
+
 // C lets a flat index run on into the next sequence.
 #pragma tawa kernel
 void flat_cache(long B, long T, const int *at, const float *x, float *cache) {
