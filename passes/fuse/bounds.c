@@ -4,6 +4,7 @@ enum { MOST_SPLITS = 4 };
 
 // `variable / constant`, where that rounds down. Null if the index has none.
 static Expr *block_of(Graph *g, Expr *index, Expr *variable) {
+  if (!variable->lo) return NULL; // it may be negative
   ExprList operations = expr_collect(g, index, EXPR_OP);
   int64_t size = 0;
   LIST_EACH (operation, operations)

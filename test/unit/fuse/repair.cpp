@@ -1,5 +1,6 @@
 extern "C" {
 #include "passes/fuse/repair.h"
+#include "passes/fuse/bounds.h"
 }
 
 #include <gtest/gtest.h>
@@ -84,6 +85,16 @@ TEST_F(RepairTest, ASumScaledByAMaximumOfAbsoluteValues) {
 TEST_F(RepairTest, ASumOfSquaresUnderARunningScale) {
   EXPECT_EQ(repair(REDUCE_SUM, (x / r) * (x / r)), "* (r / R) * (r / R)");
   EXPECT_EQ(repair(REDUCE_SUM, x * x / (r * r)), "* (r / R) * (r / R)");
+}
+
+TEST_F(RepairTest, AQuotientBoundsOnlyAVariableThatCannotBeNegative) {
+  Expr *two = index_constant(g, 2), *end = index_constant(g, 9);
+  for (Expr *first : {index_constant(g, 0), static_cast<Expr *>(nullptr)}) {
+    Expr *variable = expr_fresh_variable(g, first, first ? end : nullptr);
+    Bound bound;
+    EXPECT_EQ(as_bound(g, index_less(g, index_div(g, variable, two), two), variable, &bound),
+              first != nullptr);
+  }
 }
 
 TEST_F(RepairTest, MustDistributeOverTheReducer) {
