@@ -20,6 +20,11 @@ void ptx_cp_async_hold(Kernel *k, LLVMValueRef barrier) {
                VALUES(ir_pointer_at(k, barrier, SHARED_SPACE)));
 }
 
+void ptx_cp_async_arrive(Kernel *k, LLVMValueRef barrier) {
+  ir_intrinsic(k, "llvm.nvvm.cp.async.mbarrier.arrive.noinc.shared", NULL,
+               VALUES(ir_pointer_at(k, barrier, SHARED_SPACE)));
+}
+
 // LLVM's `memory(read)`: the low bit of the pair that each kind of memory has.
 enum { ONLY_READS = 0x555 };
 

@@ -51,6 +51,11 @@ static void reduce(Kernel *k, Red red, LLVMValueRef pointer, Values elements) {
     swap_in_extremum(k, red, pointer, elements.items[0]);
     return;
   }
+  if (LLVMGetTypeKind(type) == LLVMBFloatTypeKind && !target_of(k)->has_tma) { // LLVM makes a loop of swaps
+    LLVMBuildAtomicRMW(k->builder, LLVMAtomicRMWBinOpFAdd, pointer, elements.items[0],
+                       LLVMAtomicOrderingMonotonic, false);
+    return;
+  }
   const char *operands = "", *constraints = "l", *vector = "";
   Values arguments = {0};
   LIST_PUSH(k->arena, arguments, pointer);
@@ -80,7 +85,8 @@ void ptx_write(Kernel *k, Red red, LLVMValueRef pointer, LLVMValueRef value) {
     return;
   }
   pointer = LLVMBuildPointerCast(k->builder, pointer, ir_pointer(k, GLOBAL_SPACE), "");
-  unsigned at_once = red == RED_ADD && is_float(type) && ir_bytes(type) <= 4 ? count : 1;
+  unsigned at_once =
+      red == RED_ADD && is_float(type) && ir_bytes(type) <= 4 && target_of(k)->has_tma ? count : 1;
   for (unsigned first = 0; first < count; first += at_once) {
     Values elements = {0};
     for (unsigned i = first; i < first + at_once; i++)

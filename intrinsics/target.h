@@ -1,6 +1,26 @@
-// The facts of sm_90a that passes plan by.
+// The facts of the GPUs that passes plan by.
 #ifndef TAWA_TARGET_H
 #define TAWA_TARGET_H
+
+#include "passes/kernel.h"
+
+typedef struct Target {
+  const char *name;
+  // LLVM writes code for the first and ptxas reads it as the second, so an H100 can run every target's PTX.
+  const char *written_for, *assembled_for;
+  const char *isa;              // the oldest version of PTX that has all that the code uses
+  unsigned least_gpu, most_gpu; // compute capabilities that run it, as ten times the major plus the minor
+  unsigned shared_bytes;        // of a block
+  bool has_wgmma;               // else products are made by mma.sync
+  bool has_tma; // and with it clusters, early launches, setmaxnreg, stmatrix and vectors in red
+  bool has_fp8;
+} Target;
+
+enum { TARGET_COUNT = 5 };
+// The first is the default.
+extern const Target targets[TARGET_COUNT];
+// The first that the clauses name.
+const Target *target_of(const Kernel *k);
 
 enum {
   MULTIPROCESSORS = 132, // of an H100 SXM
@@ -9,7 +29,6 @@ enum {
   GROUP_WARPS = 4,
   GROUP_THREADS = GROUP_WARPS * WARP_THREADS,
 
-  BLOCK_SHARED_BYTES = 227 * 1024,
   BLOCK_REGISTERS = 64 * 1024,
   THREAD_MAX_REGISTERS = 255,
   REGISTER_STEP = 8, // setmaxnreg's unit

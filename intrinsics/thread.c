@@ -11,9 +11,11 @@ LLVMValueRef ptx_special(Kernel *k, const char *name) {
   return ir_intrinsic(k, arena_printf(k->arena, "llvm.nvvm.read.ptx.sreg.%s", name), NULL, NULL, 0);
 }
 
-LLVMValueRef ptx_lane(Kernel *k) {
-  return ir_modulo(k, ptx_inline(k, "mov.u32 $0, %tid.x;", "=r", ir_int(k, 32), NULL, 0), WARP_THREADS);
+LLVMValueRef ptx_thread(Kernel *k) {
+  return ptx_inline(k, "mov.u32 $0, %tid.x;", "=r", ir_int(k, 32), NULL, 0);
 }
+
+LLVMValueRef ptx_lane(Kernel *k) { return ir_modulo(k, ptx_thread(k), WARP_THREADS); }
 
 static LLVMValueRef shfl(Kernel *k, const char *intrinsic, LLVMValueRef members, LLVMValueRef word,
                          LLVMValueRef lane) {
@@ -133,6 +135,7 @@ static void let_next_start(Kernel *k) {
 void ptx_await_stream(Kernel *k) { ir_intrinsic(k, stream_wait, NULL, NULL, 0); }
 
 void ptx_follow_stream(Kernel *k) {
+  if (!target_of(k)->has_tma) return;
   ptx_await_stream(k);
   let_next_start(k);
 }

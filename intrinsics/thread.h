@@ -8,6 +8,7 @@
 // An i32 special register, by its PTX name: "tid.x", "cluster.ctarank".
 LLVMValueRef ptx_special(Kernel *k, const char *name);
 // Read anew at each call, so that what is computed from it is not hoisted into registers that tiles need.
+LLVMValueRef ptx_thread(Kernel *k);
 LLVMValueRef ptx_lane(Kernel *k);
 // The warp's index in its block, in a form that ptxas knows to be uniform.
 LLVMValueRef ptx_warp(Kernel *k);

@@ -57,11 +57,12 @@ void ptx_tma_store(Kernel *k, TmaBox box) {
 }
 
 void ptx_tma_store_commit(Kernel *k) {
-  ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.commit.group", NULL, NULL, 0);
+  if (target_of(k)->has_tma) ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.commit.group", NULL, NULL, 0);
 }
 
 void ptx_tma_store_wait(Kernel *k, unsigned pending) {
-  ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.wait.group.read", NULL, VALUES(ir_i32(k, pending)));
+  if (target_of(k)->has_tma)
+    ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.wait.group.read", NULL, VALUES(ir_i32(k, pending)));
 }
 
 void ptx_prefetch_tensor_map(Kernel *k, LLVMValueRef map) {
@@ -69,9 +70,9 @@ void ptx_prefetch_tensor_map(Kernel *k, LLVMValueRef map) {
 }
 
 void ptx_fence_proxy_async(Kernel *k) {
-  ir_intrinsic(k, "llvm.nvvm.fence.proxy.async.shared_cta", NULL, NULL, 0);
+  if (target_of(k)->has_tma) ir_intrinsic(k, "llvm.nvvm.fence.proxy.async.shared_cta", NULL, NULL, 0);
 }
 
 void ptx_fence_global_proxy(Kernel *k) {
-  ir_intrinsic(k, "llvm.nvvm.fence.proxy.async.global", NULL, NULL, 0);
+  if (target_of(k)->has_tma) ir_intrinsic(k, "llvm.nvvm.fence.proxy.async.global", NULL, NULL, 0);
 }

@@ -1,5 +1,5 @@
 // The tensor memory accelerator. Shared memory is named by i32 addresses, and coordinates are i32 values
-// from the contiguous dimension outwards.
+// from the contiguous dimension outwards. Its waits and fences are left out on a target that has none.
 #ifndef TAWA_INTRINSICS_TMA_H
 #define TAWA_INTRINSICS_TMA_H
 

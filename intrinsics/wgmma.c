@@ -115,6 +115,22 @@ void ptx_wgmma(Kernel *k, const Wgmma *run, LLVMValueRef *accumulator) {
   update(k, text, tied, inputs, accumulator, registers);
 }
 
+void ptx_mma(Kernel *k, const Wgmma *kind, const LLVMValueRef a[4], const LLVMValueRef b[2],
+             LLVMValueRef sums[4]) {
+  const char *sum = is_of_integers(kind) ? "s32" : "f32";
+  const char *text = arena_printf(
+      k->arena,
+      "mma.sync.aligned.m16n8k%u.row.col.%s.%s.%s.%s {$0, $1, $2, $3}, {$8, $9, $10, $11}, {$12, $13}, "
+      "{$4, $5, $6, $7};",
+      MMA_STEP_BYTES / ir_bytes(kind->element), sum,
+      factor_name(kind->element, kind->a_format, kind->a_unsigned),
+      factor_name(kind->element, kind->b_format, kind->b_unsigned), sum);
+  Tied tied = tie(k, sums, FRAGMENT_REGISTERS, true);
+  for (unsigned i = 0; i < FRAGMENT_REGISTERS + 2; i++)
+    LIST_PUSH(k->arena, tied.arguments, i < FRAGMENT_REGISTERS ? a[i] : b[i - FRAGMENT_REGISTERS]);
+  update(k, text, tied, "r,r,r,r,r,r,", sums, FRAGMENT_REGISTERS);
+}
+
 void ptx_wgmma_fence(Kernel *k) { ir_intrinsic(k, "llvm.nvvm.wgmma.fence.sync.aligned", NULL, NULL, 0); }
 void ptx_wgmma_commit(Kernel *k) {
   ir_intrinsic(k, "llvm.nvvm.wgmma.commit_group.sync.aligned", NULL, NULL, 0);

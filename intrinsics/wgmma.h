@@ -1,4 +1,4 @@
-// Warp-group matrix products, and the instructions that move their fragments.
+// Matrix products of warp groups and of warps, and the instructions that move their fragments.
 #ifndef TAWA_INTRINSICS_WGMMA_H
 #define TAWA_INTRINSICS_WGMMA_H
 
@@ -25,6 +25,9 @@ typedef struct Wgmma {
 
 // Replaces the columns / 2 sums of `accumulator` by results that are in flight.
 void ptx_wgmma(Kernel *k, const Wgmma *run, LLVMValueRef *accumulator);
+// One warp's step for 16 rows and 8 columns, with the types of `kind`. The sums are ready at once.
+void ptx_mma(Kernel *k, const Wgmma *kind, const LLVMValueRef a[4], const LLVMValueRef b[2],
+             LLVMValueRef sums[4]);
 void ptx_wgmma_fence(Kernel *k);
 void ptx_wgmma_commit(Kernel *k);
 void ptx_wgmma_wait(Kernel *k, unsigned pending);

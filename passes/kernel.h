@@ -11,6 +11,8 @@
 #define KERNEL_ATTRIBUTE "tawa-kernel"
 // Clauses that the scheduler chose for one function. The flags and the pragma override them.
 #define DEFAULTS_ATTRIBUTE "tawa-defaults"
+// A `target` clause that picks the one of the kernel's targets which this copy is for.
+#define TARGET_ATTRIBUTE "tawa-target"
 // The pragma's place, as LINE:COLUMN:FILE, and the name that the user gave the function.
 #define PRAGMA_ATTRIBUTE "tawa-pragma"
 #define NAME_ATTRIBUTE "tawa-name"
@@ -48,6 +50,7 @@ typedef struct Clauses {
   Switch pingpong, stream;
   LIST(ExpectedValues) values;
   LIST(const char *) distinct; // the parameters through which no two iterations write one element
+  unsigned targets;            // a set of places in the table of targets
   unsigned without;            // a set of Rewrites
   bool fast, exact, fp8, tf32; // the words of precision(...)
   bool deterministic;          // an output's bits depend on nothing but its own inputs

@@ -1,5 +1,7 @@
 #include "plugin/clauses.h"
 
+#include "intrinsics/target.h"
+
 #include <ctype.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -31,6 +33,7 @@ typedef enum ClauseKind {
   DISTINCT,
   TIMELINE,
   TUNE,
+  TARGET,
   CLAUSE_KINDS
 } ClauseKind;
 
@@ -56,6 +59,7 @@ static const struct {
     [VALUES] = {"values", "D: 64, 128", 0, {{0}}},
     [WITHOUT] = {"without", "hoist", 0, {{0}}},
     [PRECISION] = {"precision", "fast", 0, {{0}}},
+    [TARGET] = {"target", "sm_90a, sm_80", 0, {{0}}},
     [DISTINCT] = {"distinct", "out", 0, {{0}}},
     [DETERMINISTIC] = {"deterministic", "", 0, {{0}}},
     [TIMELINE] = {"timeline", "", 0, {{0}}},
@@ -69,7 +73,8 @@ static const struct {
     [DIRECTIVE_KERNEL] =
         {"kernel",
          "tile, depth, mma_depth, consumers, cluster, persistent, specialize, overlap, "
-         "pingpong, split, stream, values, distinct, without, precision, timeline, tune and deterministic",
+         "pingpong, split, stream, values, distinct, without, precision, timeline, tune, target and "
+         "deterministic",
          ~0U},
     [DIRECTIVE_GRID] = {"grid", "no clauses", 0},
     [DIRECTIVE_PIPELINE] = {"pipeline", "depth and mma_depth", 1U << DEPTH | 1U << MMA_DEPTH},
@@ -251,6 +256,18 @@ static void parse_precision(Parser *p, Clauses *clauses) {
          clauses->fp8 ? "fp8" : "tf32");
 }
 
+static void parse_targets(Parser *p, Clauses *clauses) {
+  const char *names[TARGET_COUNT], *choices = "";
+  for (unsigned i = 0; i < TARGET_COUNT; i++) {
+    names[i] = targets[i].name;
+    choices = arena_printf(p->arena, "%s%s, ", choices, names[i]);
+  }
+  clauses->targets = parse_words(p, names, TARGET_COUNT);
+  if (!clauses->targets)
+    fail(p, p->at, "'target' takes %sor several, in parentheses, as in target(%s)", choices,
+         syntax[TARGET].example);
+}
+
 static void parse_expected_values(Parser *p, Clauses *clauses) {
   const char *name = take(p, "(") ? skip_space(p) : "";
   int length = isdigit((unsigned char)*name) ? 0 : word_length(name);
@@ -322,6 +339,8 @@ static void parse_clause(Parser *p, Directive directive, Clauses *clauses) {
       parse_expected_values(p, clauses);
     else if (kind == WITHOUT)
       parse_without(p, clauses);
+    else if (kind == TARGET)
+      parse_targets(p, clauses);
     else if (kind == DISTINCT)
       parse_distinct(p, clauses);
     else if (kind == DETERMINISTIC)

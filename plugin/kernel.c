@@ -1,5 +1,6 @@
 #include "plugin/kernel.h"
 
+#include "intrinsics/target.h"
 #include "passes/raise/ir.h"
 #include "plugin/clauses.h"
 #include "plugin/shims/diagnostics.h"
@@ -16,6 +17,16 @@ Functions module_kernels(Arena *arena, LLVMModuleRef module) {
   for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
     if (!LLVMIsDeclaration(f) && function_attribute(f, KERNEL_ATTRIBUTE)) LIST_PUSH(arena, kernels, f);
   return kernels;
+}
+
+// Products by mma.sync end where they start, so nothing can run under them. Such clauses are for wgmma alone.
+static void suit_target(Kernel *k) {
+  const char *chosen = function_attribute(k->function, TARGET_ATTRIBUTE);
+  if (chosen) clauses_parse(k->arena, DIRECTIVE_KERNEL, chosen, &k->clauses);
+  if (target_of(k)->has_wgmma) return;
+  k->clauses.no_overlap = true;
+  k->clauses.pingpong = k->clauses.stream = SWITCH_OFF;
+  k->clauses.cluster = k->clauses.mma_depth = 1;
 }
 
 static void read_clauses(Kernel *k) {
@@ -48,6 +59,7 @@ Kernel kernel_open(Session *session, LLVMValueRef function) {
               .arena = arena_create(),
               .session = session};
   read_clauses(&k);
+  suit_target(&k);
   return k;
 }
 

@@ -26,7 +26,8 @@ static const Pass pipeline[] = {
     {"tawa-promote", promote}, // after pipeline-stages: a delayed product is added to its sum as late
     {"tawa-pipeline-mma", pipeline_mma}, // after pipeline-stages: it takes the loops of products alone
     {"tawa-defer-stores", defer_stores}, // after pipeline-mma: panels go out under products in flight
-    {"tawa-allocate", allocate},         // once it is known which tiles are live together
+    {"tawa-weave", weave},       // after all that changes the consumers' loops, which it fills with branches
+    {"tawa-allocate", allocate}, // once it is known which tiles are live together
     {"tawa-timeline", record_timeline},  // after all that decides anything, so that it changes nothing
     {"tawa-lower-arefs", lower_arefs},   // gives shared tiles their addresses
     {"tawa-lower-tiles", lower_tiles},   // after lower-arefs: wgmma needs those addresses

@@ -3,6 +3,7 @@
 
 #include "runtime/capture.h"
 #include "runtime/global.h"
+#include "runtime/targets.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -40,6 +41,10 @@ __attribute__((visibility("default"))) void tawa_launch(TawaObject *object, cons
                .arguments = arguments,
                .failure = &failure};
   if (!call.device || !call_run(&call)) report(&failure);
+}
+
+__attribute__((visibility("default"))) void tawa_announce(const TawaTargetedObject *object) {
+  targets_announce(object);
 }
 
 __attribute__((visibility("default"))) int tawa_launch_global(TawaGlobalKernel *kernel,

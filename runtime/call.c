@@ -3,6 +3,7 @@
 #include "runtime/footprint.h"
 #include "runtime/module.h"
 #include "runtime/staging.h"
+#include "runtime/targets.h"
 #include "runtime/timeline/timeline.h"
 #include "runtime/tune/choice.h"
 
@@ -113,8 +114,16 @@ static bool run_loops(const Call *call, Box *boxes) {
   return true;
 }
 
+static bool run_build(Call *call) {
+  Call own = *call;
+  bool ran = targets_choose(&own) && call_run_planned(&own);
+  call->is_unsuited = own.is_unsuited || !own.build;
+  return ran;
+}
+
 static bool run_in_context(Call *call, const ContextScope *scope, const Box *boxes,
                            const Placement *placement) {
+  if (call->object->version == TAWA_TARGETED_OBJECT_VERSION) return run_build(call);
   call->module = module_for_context(call, scope->id);
   if (!call->module) return false;
   if (call->takes_pointers_as_given && !call->device->check) return launch_kernel(call, call->values);

@@ -10,6 +10,8 @@ typedef struct Call {
   Device *device;
   DriverStream *stream;
   TawaObject *object;
+  const TawaBuild *build; // that the object is of, if the kernel has targets
+  bool runs_ptx;          // as its cubin is for another GPU
   const uint64_t *arguments;
   Failure *failure;
   bool takes_pointers_as_given; // as a CUDA launch does: none is copied, but for TAWA_CHECK

@@ -2,6 +2,7 @@
 
 #include "runtime/nvidia.h"
 #include "runtime/sim/sim.h"
+#include "runtime/targets.h"
 #include "runtime/timeline/timeline.h"
 
 #include <pthread.h>
@@ -9,15 +10,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool device_check_gpu(const Device *device, int gpu, Failure *failure) {
+bool device_capability(const Device *device, int gpu, int *capability, Failure *failure) {
   const Driver *driver = device->driver;
   int major = 0, minor = 0;
   DriverResult result = driver->device_attribute(&major, DEVICE_CAPABILITY_MAJOR, gpu);
   if (result == DRIVER_SUCCESS) result = driver->device_attribute(&minor, DEVICE_CAPABILITY_MINOR, gpu);
-  if (!succeeded(failure, driver, result, "query the GPU")) return false;
-  if (major == 9 && minor == 0) return true;
-  return fail(failure, "GPU %d has compute capability %d.%d, but kernels need 9.0 (Hopper)", gpu, major,
-              minor);
+  *capability = (10 * major) + minor;
+  return succeeded(failure, driver, result, "query the GPU");
+}
+
+bool device_check_hopper(const Device *device, int gpu, Failure *failure) {
+  int capability;
+  if (!device_capability(device, gpu, &capability, failure)) return false;
+  return capability == HOPPER || fail(failure,
+                                      "GPU %d has compute capability %d.%d, but kernels need 9.0 (Hopper) "
+                                      "unless a target(...) clause names others",
+                                      gpu, capability / 10, capability % 10);
 }
 
 bool device_open(Device *device, Failure *failure) {
@@ -29,7 +37,10 @@ bool device_open(Device *device, Failure *failure) {
   for (int gpu = 0; gpu < count; gpu++) {
     failure_clear(failure);
     device->default_gpu = gpu;
-    if (device_check_gpu(device, gpu, failure)) return true;
+    int capability;
+    if (device_capability(device, gpu, &capability, failure) &&
+        (targets_include(capability) || device_check_hopper(device, gpu, failure)))
+      return true;
   }
   return count ? false : fail(failure, "the driver finds no GPU");
 }
@@ -71,6 +82,7 @@ static bool configure_tuning(Device *device, Failure *failure) {
 static bool configure(Device *device, Failure *failure) {
   const char *check = environment_setting("TAWA_CHECK"), *name = environment_setting("TAWA_DEVICE");
   const char *timeline = environment_setting("TAWA_TIMELINE");
+  device->target = environment_setting("TAWA_TARGET");
   if (!configure_tuning(device, failure)) return false;
   if (timeline && device->tuning)
     return fail(

@@ -14,6 +14,7 @@ typedef struct Device {
   DeviceKind kind;
   const Driver *driver;             // on the CPU it only tells device memory apart, and may be null
   bool check;                       // TAWA_CHECK
+  const char *target;               // TAWA_TARGET, or null
   Tuning tuning;                    // TAWA_TUNE
   struct TuningStore *tuning_store; // from the first call of a kernel that has candidates
   bool is_fallback;                 // the CPU, for want of a GPU that suits
@@ -25,14 +26,16 @@ typedef struct Device {
   bool misses_timeline;      // atomic: it has said that a kernel would have used one
 } Device;
 
-// Reads TAWA_DEVICE, TAWA_CHECK, TAWA_TUNE and TAWA_TIMELINE, once a process. Null after a failure.
+// Reads TAWA_DEVICE, TAWA_CHECK, TAWA_TARGET, TAWA_TUNE and TAWA_TIMELINE, once a process. Null after a
+// failure.
 Device *device_from_environment(Failure *failure);
 // Null if the variable is unset or empty.
 const char *environment_setting(const char *name);
 
 // Initialises `device->driver`, and finds the first GPU that suits.
 bool device_open(Device *device, Failure *failure);
-bool device_check_gpu(const Device *device, int gpu, Failure *failure);
+bool device_capability(const Device *device, int gpu, int *capability, Failure *failure);
+bool device_check_hopper(const Device *device, int gpu, Failure *failure);
 const char *device_name(const Device *device);
 
 // Arguments, plans and the driver all hold addresses as integers.

@@ -44,9 +44,9 @@ static void create_state(TawaObject *object, Failure *failure) {
 }
 
 const Plan *object_plan(TawaObject *object, Failure *failure) {
-  if (object->version != TAWA_OBJECT_VERSION && object->version != TAWA_TUNED_OBJECT_VERSION) {
+  if (object->version < TAWA_OBJECT_VERSION || object->version > TAWA_TARGETED_OBJECT_VERSION) {
     fail(failure, "a kernel's object has version %" PRIu64 ", but this libtawa_rt reads up to %d; update it",
-         object->version, TAWA_TUNED_OBJECT_VERSION);
+         object->version, TAWA_TARGETED_OBJECT_VERSION);
     return NULL;
   }
   if (!state_of(object)) {
@@ -83,7 +83,8 @@ void object_return_values(const Call *call) {
 // A driver says only that it cannot read code which is newer than itself.
 static bool load_image(const Call *call, DriverModule **module) {
   const Driver *driver = call->device->driver;
-  ModuleImage image = {call->object->cubin, call->object->cubin_bytes, call->object->ptx};
+  ModuleImage image = {call->object->cubin, call->runs_ptx ? 0 : call->object->cubin_bytes,
+                       call->object->ptx};
   DriverResult result = driver->module_load(module, &image);
   if (call_succeeded(call, result, "load the kernel")) return true;
   bool is_unreadable = result == DRIVER_INVALID_IMAGE || result == DRIVER_NO_BINARY_FOR_GPU ||
@@ -116,7 +117,7 @@ static const LoadedModule *load(const Call *call, ObjectState *state, uint64_t c
   const Driver *driver = call->device->driver;
   int gpu, multiprocessors;
   if (!call_succeeded(call, driver->context_device(&gpu), "get the context's GPU") ||
-      !device_check_gpu(call->device, gpu, call->failure) ||
+      (!call->build && !device_check_hopper(call->device, gpu, call->failure)) ||
       !call_succeeded(call, driver->device_attribute(&multiprocessors, DEVICE_MULTIPROCESSOR_COUNT, gpu),
                       "query the GPU"))
     return NULL;

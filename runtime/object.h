@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The second says that the object starts a TawaTunedObject.
-enum { TAWA_OBJECT_VERSION = 1, TAWA_TUNED_OBJECT_VERSION = 2 };
+// The second says that the object starts a TawaTunedObject, and the third a TawaTargetedObject.
+enum { TAWA_OBJECT_VERSION = 1, TAWA_TUNED_OBJECT_VERSION = 2, TAWA_TARGETED_OBJECT_VERSION = 3 };
 
 // Each argument travels in the low bytes of a 64-bit slot; the other bytes are zero.
 typedef struct TawaObject {
@@ -33,7 +33,24 @@ typedef struct TawaTunedObject {
   void *state; // the runtime's; null at first
 } TawaTunedObject;
 
+// The kernel as it was compiled for one target. An H100 runs its PTX.
+typedef struct TawaBuild {
+  TawaObject *object;
+  const char *target;
+  uint32_t least_gpu,
+      most_gpu; // compute capabilities that run its cubin, as ten times the major plus the minor
+} TawaBuild;
+
+// Objects of the other versions are for sm_90a.
+typedef struct TawaTargetedObject {
+  TawaObject common; // has no code, and the plan of the first build, whose parameters and accesses all share
+  uint64_t build_count;
+  const TawaBuild *builds;
+} TawaTargetedObject;
+
 void tawa_launch(TawaObject *object, const uint64_t *arguments);
+// A constructor calls it, so that the choice of a device knows which GPUs the program has code for.
+void tawa_announce(const TawaTargetedObject *object);
 
 // Where an argument lies among the parameters of a __global__ function.
 typedef struct TawaSlot {

@@ -48,13 +48,13 @@ static void refuse_shared_memory(Kernel *k, Values arefs, unsigned needed) {
     if (aref_depth(aref) > depth) depth = aref_depth(aref);
   LIST_EACH (aref, arefs)
     if (aref_depth(aref) == depth) step += ring_bytes(slot_bytes(k, aref), 1);
-  unsigned too_many = step ? (needed - BLOCK_SHARED_BYTES + step - 1) / step : depth;
+  unsigned too_many = step ? (needed - target_of(k)->shared_bytes + step - 1) / step : depth;
   const char *advice = too_many < depth && depth - too_many >= k->clauses.mma_depth
                            ? arena_printf(k->arena, "depth(%u), or a smaller tile", depth - too_many)
                            : "a smaller tile";
   kernel_error(k, NULL,
-               "a ring of depth %u needs %u KiB of shared memory in all, but a block has %d KiB; try %s",
-               depth, kibibytes(needed), BLOCK_SHARED_BYTES / 1024, advice);
+               "a ring of depth %u needs %u KiB of shared memory in all, but a block has %u KiB; try %s",
+               depth, kibibytes(needed), target_of(k)->shared_bytes / 1024, advice);
 }
 
 static bool stages_stores(Kernel *k) {
@@ -65,10 +65,12 @@ static bool stages_stores(Kernel *k) {
 }
 
 static void allocate_shared_memory(Kernel *k, Values arefs, unsigned consumers) {
-  unsigned rings = 0, buffers = stages_stores(k) ? MOST_STAGING_BUFFERS : 0;
+  unsigned rings = 0, buffers = 0;
+  if (stages_stores(k))
+    buffers = target_of(k)->has_tma ? MOST_STAGING_BUFFERS : 1; // threads empty theirs at once
   LIST_EACH (aref, arefs) rings += slot_bytes(k, aref) * aref_depth(aref) + barrier_bytes(k, aref);
-  while (buffers > 1 && rings + staging_bytes(consumers, buffers) > BLOCK_SHARED_BYTES) buffers--;
-  if (rings + staging_bytes(consumers, buffers) > BLOCK_SHARED_BYTES) {
+  while (buffers > 1 && rings + staging_bytes(consumers, buffers) > target_of(k)->shared_bytes) buffers--;
+  if (rings + staging_bytes(consumers, buffers) > target_of(k)->shared_bytes) {
     refuse_shared_memory(k, arefs, rings + staging_bytes(consumers, buffers));
     return;
   }
@@ -105,7 +107,7 @@ static bool loads_integers(Kernel *k) {
 }
 
 static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
-  unsigned needed = peak_tile_registers(k) + SCALAR_REGISTERS, limit = consumer_register_limit(consumers);
+  unsigned needed = peak_tile_registers(k) + SCALAR_REGISTERS, limit = consumer_register_limit(k, consumers);
   if (op_find(k, OP_COPY)) needed += tile_registers(shape_of(op_find(k, OP_COPY)), consumers);
   if (needed > limit) {
     kernel_error(
@@ -118,7 +120,7 @@ static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
     kernel_error(k, NULL,
                  "with consumers(%u) a thread starts with %u registers, too few for a product this wide; "
                  "try a narrower tile, or fewer consumers",
-                 consumers, entry_registers(consumers));
+                 consumers, entry_registers(k, consumers));
     return;
   }
   if (!producer_count(k)) {
@@ -133,24 +135,24 @@ static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
                        : STORE_REGISTERS;
   if (op_find(k, OP_REDUCE)) spare += MAP_REGISTERS / 2;
   bool gathers = op_find(k, OP_GATHER) != NULL;
-  unsigned wanted = needed + (gathers ? spare : AMPLE_REGISTERS), registers = entry_registers(consumers);
+  unsigned wanted = needed + (gathers ? spare : AMPLE_REGISTERS), registers = entry_registers(k, consumers);
   unsigned kept = gathers || (loads_integers(k) && !op_find(k, OP_REDUCE)) ? BUSY_PRODUCER_REGISTERS
                                                                            : TMA_PRODUCER_REGISTERS;
   // One that transposes gets as many, unless that would leave the consumers short.
   bool has_room = needed + spare / 2 <= limit &&
-                  producer_registers(consumers, needed + spare / 2) >= BUSY_PRODUCER_REGISTERS;
+                  producer_registers(k, consumers, needed + spare / 2) >= BUSY_PRODUCER_REGISTERS;
   LIST_EACH (aref, arefs)
     if (transposes(k, aref) && has_room) kept = BUSY_PRODUCER_REGISTERS;
   // Loops of tiles keep more bounds at hand, and have a short epilogue.
   if (op_find(k, OP_REDUCE) && needed + STORE_REGISTERS <= limit &&
-      producer_registers(consumers, needed + STORE_REGISTERS - REGISTER_STEP) >= BUSY_PRODUCER_REGISTERS)
+      producer_registers(k, consumers, needed + STORE_REGISTERS - REGISTER_STEP) >= BUSY_PRODUCER_REGISTERS)
     kept = BUSY_PRODUCER_REGISTERS;
-  while (registers < wanted && registers < limit &&
-         (registers < needed || producer_registers(consumers, registers + REGISTER_STEP) >= kept))
+  while (registers < wanted && registers < most_consumer_registers(k, consumers) &&
+         (registers < needed || producer_registers(k, consumers, registers + REGISTER_STEP) >= kept))
     registers += REGISTER_STEP;
   ir_set_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE, registers);
   ir_set_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE,
-                          producer_registers(consumers, registers));
+                          producer_registers(k, consumers, registers));
 }
 
 static const char *describe_tile(Kernel *k) {
@@ -164,7 +166,7 @@ static const char *describe_tile(Kernel *k) {
 static const char *describe_rings(Kernel *k, Values arefs) {
   const char *text = "";
   LIST_EACH (aref, arefs) {
-    const char *loader = "TMA";
+    const char *loader = target_of(k)->has_tma ? "TMA" : "cp.async";
     Values users = ir_users(k, aref);
     LIST_EACH (user, users)
       for (unsigned i = 1; op_of(user) == OP_AREF_PUT && i <= aref_tile_count(aref); i++)
@@ -177,7 +179,8 @@ static const char *describe_rings(Kernel *k, Values arefs) {
 }
 
 static const char *describe_registers(Kernel *k) {
-  if (!producer_count(k)) return "no producer, by specialize(0)";
+  if (k->clauses.unspecialized) return "no producer, by specialize(0)";
+  if (!producer_count(k)) return "the consumers' threads run the producer";
   return arena_printf(k->arena, "%u registers a producer thread, %u a consumer thread",
                       ir_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE),
                       ir_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE));

@@ -1,10 +1,12 @@
 // tawa-lower-arefs: each slot gets a full and an empty mbarrier, and each role a cursor into the ring.
 // Needs:  roles, and the offsets from tawa-allocate.
 // Leaves: no arefs, loads or gathers. Consumers see their tiles as tawa.shared_at.
+#include "intrinsics/copy.h"
 #include "intrinsics/mbarrier.h"
 #include "intrinsics/thread.h"
 #include "intrinsics/tma.h"
 #include "passes/lower/bytes.h"
+#include "passes/lower/copies.h"
 #include "passes/lower/fill.h"
 #include "passes/lower/lower.h"
 #include "passes/tile/protocol.h"
@@ -76,7 +78,9 @@ static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
                .get = new_cursor(k, 0),
                .release = new_cursor(k, 0),
                .borrowed = ir_variable(k, ir_i32(k, 0), "borrowed")};
-  for (unsigned i = 0; i < aref_tile_count(aref); i++) ring.interleaved[i] = may_interleave(k, aref, i);
+  const Target *target = target_of(k);
+  for (unsigned i = 0; target->has_tma && i < aref_tile_count(aref); i++)
+    ring.interleaved[i] = may_interleave(k, aref, i);
   Values users = ir_users(k, aref);
   LIST_EACH (user, users) {
     if (op_of(user) == OP_AREF_PUT)
@@ -90,6 +94,9 @@ static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
     else
       LIST_PUSH(k->arena, ring.releases, user);
   }
+  ring.read_by_threads |= !target->has_wgmma;
+  ring.gathered |= !target->has_tma;
+  ring.transposes &= target->has_tma;
   return ring;
 }
 
@@ -230,7 +237,8 @@ static void lower_put(Kernel *k, const Ring *ring, LLVMValueRef put) {
   bool stores = ring->transposes, has_tma = false;
   for (unsigned i = 0; i < tiles.count; i++) {
     if (op_gathers_rows(tiles.items[i])) {
-      fill_by_rows(k, tiles.items[i], tile_address(k, ring, slot, i), full);
+      fill_by_rows(k, tiles.items[i], tile_address(k, ring, slot, i));
+      ptx_cp_async_hold(k, full);
     } else if (op_of(tiles.items[i]) == OP_GATHER) {
       fill_by_threads(k, tiles.items[i], tile_address(k, ring, slot, i));
       stores = true;
@@ -255,6 +263,26 @@ static void lower_put(Kernel *k, const Ring *ring, LLVMValueRef put) {
   }
   ir_end_if(k, takes_part);
   if (!producer_count(k)) ptx_warp_sync(k); // wgmma needs the whole warp again
+  erase_put(k, put);
+}
+
+// Without TMA every thread fills its share of each tile, and arrives once that has landed.
+static void lower_put_by_threads(Kernel *k, const Ring *ring, LLVMValueRef put) {
+  Values tiles = ir_arguments(k, put, 1);
+  ir_before(k, put);
+  LLVMValueRef slot = take_empty_slot(k, ring), full = full_barrier(k, ring, slot);
+  bool stores = false;
+  LIST_EACH (tile, tiles) {
+    LLVMValueRef address = tile_address(k, ring, slot, at_tile);
+    if (op_gathers_rows(tile))
+      fill_by_rows(k, tile, address);
+    else if (op_of(tile) == OP_LOAD)
+      fill_by_copies(k, tile, address);
+    else
+      (op_of(tile) == OP_GATHER ? fill_by_threads : fill_transposed)(k, tile, address), stores = true;
+  }
+  if (stores) ptx_cp_async_hold(k, full);
+  (stores ? ptx_mbarrier_arrive : ptx_cp_async_arrive)(k, full);
   erase_put(k, put);
 }
 
@@ -288,7 +316,7 @@ static void lower_touch(Kernel *k, const Ring *ring, LLVMValueRef touch) {
 static LLVMValueRef borrow(Kernel *k, const Ring *ring) {
   LLVMValueRef slot = ir_read(k, ring->get.slot);
   ptx_mbarrier_wait(k, full_barrier(k, ring, slot), ir_read(k, ring->get.parity));
-  if (ring->copied) ptx_fence_proxy_async(k);
+  if (ring->copied && target_of(k)->has_wgmma) ptx_fence_proxy_async(k);
   advance(k, ring, ring->get);
   if (ring->lends_one) LLVMBuildStore(k->builder, slot, ring->release.slot);
   count_borrowed(k, ring, 1);
@@ -356,7 +384,10 @@ static void lower_ring(Kernel *k, Ring *ring, const Protocol *protocol, Values e
         ring->lends_one && ((const Borrowed *)map_get(&protocol->borrowed, consumed))->most <= 1;
   LIST_EACH (await, ring->awaits) lower_await(k, ring, await);
   LIST_EACH (put, ring->puts)
-    (ir_number_attribute(k, put, TRANSPOSER_ATTRIBUTE) ? lower_transposers_put : lower_put)(k, ring, put);
+    if (!target_of(k)->has_tma)
+      lower_put_by_threads(k, ring, put);
+    else
+      (ir_number_attribute(k, put, TRANSPOSER_ATTRIBUTE) ? lower_transposers_put : lower_put)(k, ring, put);
   LIST_EACH (get, ring->gets) lower_get(k, ring, get);
   LIST_EACH (touch, ring->touches) lower_touch(k, ring, touch);
   LIST_EACH (consumed, ring->releases)

@@ -1,8 +1,8 @@
 // Products of tiles, as runs of wgmma: one for each block of 64 rows that a warp group owns.
+#include "passes/lower/dot.h"
+
 #include "intrinsics/thread.h"
-#include "intrinsics/wgmma.h"
 #include "passes/lower/bytes.h"
-#include "passes/lower/fragments.h"
 #include "passes/lower/panels.h"
 
 LLVMValueRef *accumulator_at(const Fragment *sum, unsigned block, unsigned i) {
@@ -52,34 +52,50 @@ static Values pack_word_steps(Kernel *k, const Fragment *factor, unsigned block)
   return registers;
 }
 
+Wgmma kind_of_product(LLVMValueRef dot) {
+  return (Wgmma){.element = shape_of(LLVMGetOperand(dot, DOT_B)).element,
+                 .a_format = dot_format(dot, DOT_A),
+                 .b_format = dot_format(dot, DOT_B),
+                 .a_unsigned = dot_is_unsigned(dot, DOT_A),
+                 .b_unsigned = dot_is_unsigned(dot, DOT_B),
+                 .columns = shape_of(dot).columns,
+                 .a_mn_major = ir_constant_operand(dot, DOT_A_TRANSPOSED),
+                 .b_mn_major = !ir_constant_operand(dot, DOT_B_TRANSPOSED),
+                 .overwrite = op_is_zeros(LLVMGetOperand(dot, DOT_SUM))};
+}
+
+ProductSteps steps_of_product(Kernel *k, LLVMValueRef dot) {
+  unsigned length = step_length(shape_of(LLVMGetOperand(dot, DOT_B)));
+  ProductSteps steps = {.first_of_b = ir_number_attribute(k, dot, FIRST_TERM_ATTRIBUTE) / length,
+                        .count = dot_length(dot) / length};
+  if (!ir_text_attribute(k, dot, RUN_ATTRIBUTE)) return steps;
+  unsigned run = FP8_LONGEST_SUM / length, first = run * ir_number_attribute(k, dot, RUN_ATTRIBUTE);
+  return (ProductSteps){first, steps.first_of_b + first, first ? steps.count - first : run};
+}
+
+Values pack_first_factor(Lowering *l, LLVMValueRef dot, unsigned block) {
+  LLVMValueRef a = LLVMGetOperand(dot, DOT_A), b = LLVMGetOperand(dot, DOT_B);
+  unsigned size = ir_bytes(shape_of(b).element);
+  if (size == 1) return pack_byte_steps(l->k, fragment_of(l, a), block, b);
+  return (size == 2 ? pack_steps : pack_word_steps)(l->k, fragment_of(l, a), block);
+}
+
 static Wgmma prepare_block(Lowering *l, LLVMValueRef dot, unsigned block) {
   Kernel *k = l->k;
   LLVMValueRef a = LLVMGetOperand(dot, DOT_A), b = LLVMGetOperand(dot, DOT_B);
-  Wgmma run = {.element = shape_of(b).element,
-               .a_format = dot_format(dot, DOT_A),
-               .b_format = dot_format(dot, DOT_B),
-               .a_unsigned = dot_is_unsigned(dot, DOT_A),
-               .b_unsigned = dot_is_unsigned(dot, DOT_B),
-               .columns = shape_of(dot).columns,
-               .a_mn_major = ir_constant_operand(dot, DOT_A_TRANSPOSED),
-               .b_mn_major = !ir_constant_operand(dot, DOT_B_TRANSPOSED),
-               .overwrite = op_is_zeros(LLVMGetOperand(dot, DOT_SUM))};
-  if (value_kind(a) != KIND_TILE)
+  Wgmma run = kind_of_product(dot);
+  ProductSteps steps = steps_of_product(k, dot);
+  if (value_kind(a) == KIND_TILE) {
+    run.a = pack_first_factor(l, dot, block);
+  } else {
     run.a = describe_steps(k, a, run.a_mn_major, ir_plus(k, l->group_row, (int64_t)block * MMA_ROWS));
-  else if (ir_bytes(run.element) == 1)
-    run.a = pack_byte_steps(k, fragment_of(l, a), block, b);
-  else
-    run.a = (ir_bytes(run.element) == 2 ? pack_steps : pack_word_steps)(k, fragment_of(l, a), block);
+    run.a.items += steps.first_of_a;
+    run.a.count = steps.count;
+  }
   run.b = describe_steps(k, b, run.b_mn_major,
                          ir_i32(k, (int64_t)run.columns * ir_number_attribute(k, dot, HALF_ATTRIBUTE)));
-  run.b.items += ir_number_attribute(k, dot, FIRST_TERM_ATTRIBUTE) / step_length(shape_of(b));
-  run.b.count = dot_length(dot) / step_length(shape_of(b));
-  if (ir_text_attribute(k, dot, RUN_ATTRIBUTE)) {
-    unsigned steps = FP8_LONGEST_SUM / step_length(shape_of(b)),
-             first = steps * ir_number_attribute(k, dot, RUN_ATTRIBUTE);
-    run.a.items += first, run.b.items += first;
-    run.a.count = run.b.count = first ? run.b.count - first : steps;
-  }
+  run.b.items += steps.first_of_b;
+  run.b.count = steps.count;
   return run;
 }
 
@@ -95,6 +111,10 @@ static Fragment *copy_fragment(Lowering *l, LLVMValueRef to, LLVMValueRef from, 
 void start_dot(Lowering *l, LLVMValueRef dot) {
   Kernel *k = l->k;
   LLVMValueRef initial = LLVMGetOperand(dot, DOT_SUM);
+  if (!target_of(k)->has_wgmma) {
+    multiply_by_warps(l, dot, copy_fragment(l, dot, initial, false));
+    return;
+  }
   // What threads computed must be in its registers before the fence.
   bool computed = !op_is_zeros(initial) && !LLVMIsAPHINode(initial) && op_of(initial) != OP_DOT_START;
   Fragment *sum = copy_fragment(l, dot, initial, computed);
@@ -112,6 +132,10 @@ void start_dot(Lowering *l, LLVMValueRef dot) {
   ptx_wgmma_commit(k);
 }
 
+void await_dots(Kernel *k, unsigned pending) {
+  if (target_of(k)->has_wgmma) ptx_wgmma_wait(k, pending);
+}
+
 void finish_dot(Lowering *l, LLVMValueRef result, LLVMValueRef product) {
-  copy_fragment(l, result, product, true);
+  copy_fragment(l, result, product, target_of(l->k)->has_wgmma);
 }

@@ -65,10 +65,7 @@ LLVMValueRef bytes_by_tma(Kernel *k, LLVMValueRef load) {
 
 static void request_maps(Kernel *k, Boxes *boxes) {
   LLVMValueRef view = boxes->view;
-  op_require(k, view_suits_tma(k, view),
-             arena_printf(k->arena, "%s is not empty, and its start and strides are multiples of 16 bytes",
-                          ir_stem(k, view)));
-  view_check_reach(k, view, boxes->origin);
+  view_require(k, view, boxes->origin);
   boxes->map = panel_tensor_map(k, view, ir_i1(k, true), boxes->shape, boxes->height);
   if (!boxes->last_height) return;
   LLVMValueRef is_short = ir_less(k, boxes->last_height, ir_i32(k, boxes->height));
@@ -215,7 +212,7 @@ static void copy_rows(Kernel *k, LLVMValueRef gather, LLVMValueRef address, LLVM
   if (turns.index) ir_end_loop(k, &turns, NULL);
 }
 
-void fill_by_rows(Kernel *k, LLVMValueRef gather, LLVMValueRef address, LLVMValueRef barrier) {
+void fill_by_rows(Kernel *k, LLVMValueRef gather, LLVMValueRef address) {
   unsigned rows = shape_of(gather).rows, warps = loader_count(k) * GROUP_WARPS;
   unsigned each = rows % (warps * WARP_THREADS) ? WARP_THREADS / 2 : WARP_THREADS;
   LLVMValueRef warp = ir_modulo(k, ptx_warp(k), warps);
@@ -226,5 +223,4 @@ void fill_by_rows(Kernel *k, LLVMValueRef gather, LLVMValueRef address, LLVMValu
     copy_rows(k, gather, address, top, each);
     ir_end_if(k, has_rows);
   }
-  ptx_cp_async_hold(k, barrier);
 }

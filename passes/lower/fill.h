@@ -11,7 +11,7 @@ void fill_by_tma(Kernel *k, LLVMValueRef load, LLVMValueRef address, LLVMValueRe
 // For the whole warp group.
 void fill_by_threads(Kernel *k, LLVMValueRef gather, LLVMValueRef address);
 
-// The same for a gather of rows, whose copies the barrier waits for. wgmma needs a proxy fence after that.
-void fill_by_rows(Kernel *k, LLVMValueRef gather, LLVMValueRef address, LLVMValueRef barrier);
+// The same for a gather of rows, whose copies are asynchronous. wgmma needs a proxy fence after them.
+void fill_by_rows(Kernel *k, LLVMValueRef gather, LLVMValueRef address);
 
 #endif

@@ -58,6 +58,7 @@ void lower_join(Lowering *l, LLVMValueRef join);
 void lower_store_panel(Lowering *l, LLVMValueRef store);
 void lower_total(Lowering *l, LLVMValueRef total);
 void start_dot(Lowering *l, LLVMValueRef dot);
+void await_dots(Kernel *k, unsigned pending);
 // Gives `result` the elements of a product that has been waited for.
 void finish_dot(Lowering *l, LLVMValueRef result, LLVMValueRef product);
 void lower_store(Lowering *l, LLVMValueRef store);

@@ -98,7 +98,7 @@ static void pass_tensor_maps(Kernel *k, Values requests, Values distinct, Launch
     LIST_EACH (request, requests)
       if (is_same_map(request, distinct.items[i])) LLVMReplaceAllUsesWith(request, parameter);
   }
-  if (!distinct.count) return;
+  if (!distinct.count || !target_of(k)->has_tma) return;
   ir_at_entry(k);
   ir_if(k, ir_is(k, ptx_special(k, "tid.x"), 0));
   for (unsigned i = 0; i < distinct.count; i++)
@@ -121,7 +121,7 @@ static void describe_grid(Kernel *k, Launch *launch) {
   ir_hoist(k, launch->cluster, start);
   ir_before(k, start);
   launch->blocks = ir_mul(k, LLVMGetOperand(start, 0), launch->cluster);
-  launch->starts_early = ir_number_attribute(k, k->function, STARTS_EARLY_ATTRIBUTE);
+  launch->starts_early = target_of(k)->has_tma && ir_number_attribute(k, k->function, STARTS_EARLY_ATTRIBUTE);
   launch->roles = ir_text_attribute(k, k->function, TIMELINE_ATTRIBUTE);
   launch->resident = ir_constant_operand(start, 1);
   launch->threads = thread ? ir_constant_operand(thread, 0) : 1;

@@ -19,7 +19,7 @@ static void start_role(Kernel *k, TileOp op, const char *registers_attribute, un
                        unsigned groups) {
   LLVMValueRef marker = op_find(k, op);
   unsigned registers = ir_number_attribute(k, k->function, registers_attribute);
-  unsigned at_entry = entry_registers(consumer_count(k));
+  unsigned at_entry = entry_registers(k, consumer_count(k));
   ir_before(k, marker);
   ptx_comment(k, arena_printf(k->arena, "tawa.role name=%s first_warp=%u warps=%u", op_info(op)->name,
                               first_group * GROUP_WARPS, groups * GROUP_WARPS));

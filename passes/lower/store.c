@@ -6,6 +6,7 @@
 #include "intrinsics/thread.h"
 #include "intrinsics/tma.h"
 #include "intrinsics/wgmma.h"
+#include "passes/lower/copies.h"
 #include "passes/lower/fragments.h"
 #include "passes/lower/panels.h"
 #include "passes/plan/launch.h"
@@ -71,7 +72,7 @@ static void stage_by_elements(const Staging *s, const Fragment *tile, unsigned r
 }
 
 static void stage(const Staging *s, const Fragment *tile, unsigned row, unsigned left, LLVMValueRef buffer) {
-  if (ir_bytes(s->panel.element) == 2)
+  if (ir_bytes(s->panel.element) == 2 && target_of(s->l->k)->has_tma)
     stage_by_stmatrix(s, tile, row, left / 4, buffer);
   else
     (s->is_transposed ? stage_by_elements : stage_by_pairs)(s, tile, row, left / 4, buffer);
@@ -183,7 +184,10 @@ static void write_panel(const Staging *s, LLVMValueRef buffer, LLVMValueRef top,
   ptx_fence_proxy_async(k);
   ptx_warp_sync(k);
   Branch by_tma = ir_if(k, ir_and(k, s->by_tma, within_margins(s, top, left, ALL_OVER_THE_PANEL)));
-  write_by_tma(s, buffer, top, left);
+  if (s->map)
+    write_by_tma(s, buffer, top, left);
+  else
+    write_by_copies(k, s->view, box_coordinates(k, s->origin, top, left), s->panel, buffer);
   ir_else(k, by_tma);
   if (s->margins.count) {
     // The waits for a buffer count one group for each panel, and the next may go by TMA.
@@ -206,7 +210,7 @@ static Staging open_staging(Lowering *l, LLVMValueRef store, unsigned first_coor
   s.margins = ir_arguments(k, store, first_coordinate + s.origin.count);
   view_check_reach(k, s.view, s.origin);
   s.by_tma = view_suits_tma(k, s.view);
-  s.map = panel_tensor_map(k, s.view, s.by_tma, s.panel, s.panel.rows);
+  if (target_of(k)->has_tma) s.map = panel_tensor_map(k, s.view, s.by_tma, s.panel, s.panel.rows);
   return s;
 }
 

@@ -1,9 +1,8 @@
 // tawa-lower-tiles: each tile in registers becomes the scalars that one consumer thread holds.
 // Needs:  roles, tawa-allocate's staging buffers, and shared tiles as tawa.shared_at, from tawa-lower-arefs.
-// Leaves: no tiles: wgmma for products, calls for maps, shuffles for reductions, TMA for stores.
+// Leaves: no tiles: wgmma or mma.sync for products, calls for maps, shuffles for reductions, TMA for stores.
 #include "intrinsics/thread.h"
 #include "intrinsics/tma.h"
-#include "intrinsics/wgmma.h"
 #include "passes/lower/fragments.h"
 #include "plugin/shims/cfg.h"
 
@@ -133,11 +132,11 @@ static bool lower(Lowering *l, LLVMValueRef instruction) {
   case OP_TOTAL: lower_total(l, instruction); return true;
   case OP_DOT:
     start_dot(l, instruction);
-    ptx_wgmma_wait(l->k, 0);
+    await_dots(l->k, 0);
     finish_dot(l, instruction, instruction);
     return true;
   case OP_DOT_START: start_dot(l, instruction); return true;
-  case OP_DOT_WAIT: ptx_wgmma_wait(l->k, ir_constant_operand(instruction, 0)); return true;
+  case OP_DOT_WAIT: await_dots(l->k, ir_constant_operand(instruction, 0)); return true;
   case OP_DOT_RESULT: finish_dot(l, instruction, LLVMGetOperand(instruction, 0)); return true;
   case OP_STORE:
   case OP_STORE_PANEL:

@@ -108,7 +108,7 @@ static unsigned overlapped_registers(Kernel *k, Work work, unsigned consumers) {
 
 static bool overlaps(Kernel *k, Work work, unsigned consumers) {
   return work.held && !work.has_inner_loop && !k->clauses.no_overlap &&
-         overlapped_registers(k, work, consumers) <= consumer_register_limit(consumers);
+         overlapped_registers(k, work, consumers) <= consumer_register_limit(k, consumers);
 }
 
 static Guessing guessing_of(Kernel *k, Work work, unsigned consumers) {
@@ -133,17 +133,19 @@ static unsigned spare_registers(Kernel *k) {
 Cost cost_of(Kernel *k) {
   unsigned consumers = consumer_count(k);
   Work work = measure(k, consumers);
-  Cost cost = {.depth = work.slot_bytes ? deepest_ring(work.slot_bytes, work.fixed_bytes, consumers)
+  Cost cost = {.depth = work.slot_bytes ? deepest_ring(k, work.slot_bytes, work.fixed_bytes, consumers)
                                         : LEAST_DEPTH};
-  cost.fits = cost.depth >= LEAST_DEPTH && products_can_assemble(k) && (!work.overruns || k->clauses.fast) &&
-              work.fixed_bytes + staging_bytes(consumers, 1) <= BLOCK_SHARED_BYTES &&
-              peak_tile_registers(k) + spare_registers(k) <= consumer_register_limit(consumers);
+  // A product by mma.sync holds no slot but its own, and the other rings fill meanwhile.
+  cost.fits = cost.depth >= (target_of(k)->has_wgmma ? LEAST_DEPTH : 1) && products_can_assemble(k) &&
+              (!work.overruns || k->clauses.fast) &&
+              work.fixed_bytes + staging_bytes(consumers, 1) <= target_of(k)->shared_bytes &&
+              peak_tile_registers(k) + spare_registers(k) <= consumer_register_limit(k, consumers);
   if (!cost.fits) return cost;
   Guessing guessing = guessing_of(k, work, consumers);
   double bounds[] = {chain_cycles(work, overlaps(k, work, consumers), guessing),
                      throttling * consumers * work.tensor,
                      throttling * consumers * fmax(work.issue, work.special), work.bytes / L2_BYTES_A_CYCLE,
-                     (double)LOAD_LATENCY / (cost.depth - 1)};
+                     LOAD_LATENCY / fmax(cost.depth - 1, 1)};
   // No bound hides the others altogether.
   for (unsigned i = 0; i < COUNT_OF(bounds); i++) cost.cycles += pow(bounds[i], 3);
   cost.cycles = cbrt(cost.cycles) * (work.may_guess && !guessing ? unguessed : 1);

@@ -274,9 +274,9 @@ static bool fits(const Kernel *k, Graph *g, const Tiling *tiling, const Demand *
                               1);
   LIST_EACH (load, tiling->staged)
     staged_bytes += ring_bytes(slot_tile_bytes((Shape){load->type, sum.rows, sum.columns}), 1);
-  return registers + step_registers(k, tiling, demand, sum) <= consumer_register_limit(consumers) &&
-         registers + epilogue_registers(g, tiling, consumers) <= consumer_register_limit(consumers) &&
-         deepest_ring(slot_bytes, staged_bytes, consumers) >= depth;
+  return registers + step_registers(k, tiling, demand, sum) <= consumer_register_limit(k, consumers) &&
+         registers + epilogue_registers(g, tiling, consumers) <= consumer_register_limit(k, consumers) &&
+         deepest_ring(k, slot_bytes, staged_bytes, consumers) >= depth;
 }
 
 static unsigned sum_unit(const Demand *demand) { return demand->has_bytes ? MMA_STEP_BYTES : SIDE_UNIT; }
@@ -338,6 +338,25 @@ static bool fits_some_length(Kernel *k, Graph *g, Tiling *tiling, const Demand *
   return fits(k, g, tiling, demand, depth);
 }
 
+// Shared memory bounds mma.sync. So a warp takes two blocks of rows, which share each fragment of the second
+// factor, and a short step is better than a narrow tile.
+static bool fits_warp_products(Kernel *k, Graph *g, Tiling *tiling, const Demand *demand, unsigned depth) {
+  if (target_of(k)->has_wgmma || k->clauses.consumers) return false;
+  unsigned usual = tiling->sum_length, half = usual / 2;
+  bool may_halve =
+      !pinned_sum_length(k, demand) && half % sum_unit(demand) == 0 && suits_sums(k, demand, half);
+  tiling->columns = fit_side(g, tiling->plane.column, MMA_MAX_COLUMNS / 2, SIDE_UNIT);
+  for (unsigned most = 4 * MMA_ROWS; most >= 2 * MMA_ROWS; most /= 2) {
+    tiling->rows = fit_side(g, tiling->plane.row, most, MMA_ROWS);
+    tiling->sum_length = usual;
+    if (fits(k, g, tiling, demand, depth)) return true;
+    tiling->sum_length = half;
+    if (may_halve && fits(k, g, tiling, demand, depth)) return true;
+  }
+  tiling->sum_length = usual;
+  return false;
+}
+
 // The widest tile that leaves room for a ring this deep.
 static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *demand, unsigned depth,
                          unsigned narrowest) {
@@ -358,7 +377,8 @@ static bool choose_sizes(Kernel *k, Graph *g, Tiling *tiling, const Demand *dema
   }
   unsigned pinned = pinned_sum_length(k, demand);
   tiling->sum_length = pinned ? pinned : choose_sum_length(demand);
-  if (fits_three_consumers(k, g, tiling, demand, depth)) return true;
+  if (fits_warp_products(k, g, tiling, demand, depth) || fits_three_consumers(k, g, tiling, demand, depth))
+    return true;
   tiling->rows =
       asked->consumers ? asked->consumers * MMA_ROWS : fit_side(g, tiling->plane.row, 2 * MMA_ROWS, MMA_ROWS);
   for (unsigned most = MMA_MAX_COLUMNS; most >= narrowest; most /= 2) {

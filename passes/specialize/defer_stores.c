@@ -30,7 +30,7 @@ static bool has_room(Kernel *k, LLVMValueRef tile) {
   unsigned waiting =
       tile_registers(shape_of(tile), consumers) * (ir_bytes(shape_of(tile).element) == 1 ? 4 : 1);
   return peak_tile_registers(k) + waiting + SCALAR_REGISTERS + PANEL_REGISTERS <=
-         consumer_register_limit(consumers);
+         consumer_register_limit(k, consumers);
 }
 
 // Each step must leave products in flight, or the tensor cores would wait for its panel too.

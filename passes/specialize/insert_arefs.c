@@ -169,7 +169,7 @@ static unsigned pipelined_depth(Kernel *k, Channels channels) {
     else
       fixed_bytes += ring_bytes(channel.slot_bytes, 1);
   }
-  unsigned depth = deepest_ring(slot_bytes, fixed_bytes, consumer_count(k));
+  unsigned depth = deepest_ring(k, slot_bytes, fixed_bytes, consumer_count(k));
   unsigned least = k->clauses.mma_depth ? k->clauses.mma_depth : 1;
   return depth > least ? depth : least;
 }
@@ -178,7 +178,7 @@ static unsigned pipelined_depth(Kernel *k, Channels channels) {
 static unsigned other_depth(Kernel *k, Channels channels, unsigned pipelined) {
   unsigned bytes = staging_bytes(consumer_count(k), 2);
   LIST_EACH (channel, channels) bytes += ring_bytes(channel.slot_bytes, channel.pipelined ? pipelined : 2);
-  return op_find(k, OP_LAUNCHED) && bytes <= BLOCK_SHARED_BYTES ? 2 : 1;
+  return op_find(k, OP_LAUNCHED) && bytes <= target_of(k)->shared_bytes ? 2 : 1;
 }
 
 // A piece of work cannot start without such a tile, whereas an epilogue's has the whole loop to arrive in.

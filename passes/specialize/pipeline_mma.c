@@ -188,7 +188,7 @@ static void overlap_making(Kernel *k) {
 }
 
 bool pipeline_mma(Kernel *k) {
-  if (!op_find(k, OP_DOT)) return false;
+  if (!op_find(k, OP_DOT) || !target_of(k)->has_wgmma) return false;
   if (!ops_expect(k, op_find(k, OP_CONSUMER) != NULL, "tawa-pipeline-mma", "after tawa-split-warps"))
     return false;
   cfg_simplify_loops(k->function);

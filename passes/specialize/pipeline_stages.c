@@ -203,7 +203,7 @@ static bool has_registers(const StagedLoop *l) {
   LIST_EACH (dot, l->first) LIST_PUSH(l->k->arena, held, LLVMGetOperand(dot, DOT_A));
   LIST_EACH (tile, held)
     if (value_kind(tile) == KIND_TILE) registers += tile_registers(shape_of(tile), consumers);
-  return registers <= consumer_register_limit(consumers);
+  return registers <= consumer_register_limit(l->k, consumers);
 }
 
 static LLVMValueRef first_after_phis(LLVMBasicBlockRef block) {

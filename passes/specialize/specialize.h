@@ -5,7 +5,7 @@
 #include "passes/tile/ops.h"
 
 PassFunction multicast, stream, persist, partition, insert_arefs, split_warps, share_sums, pipeline_stages,
-    stagger, speculate, promote, pipeline_mma, defer_stores;
+    stagger, speculate, promote, pipeline_mma, defer_stores, weave;
 
 // What tawa-persist does to a kernel with a tawa.group.
 void walk_groups(Kernel *k);

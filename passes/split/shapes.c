@@ -109,6 +109,8 @@ static Options list_options(const Variant *whole, const Tiling *staged) {
   time = index_sub(g, time, index_div(g, time, index_constant(g, DOUBT)));
   LIST_PUSH(k->arena, options, (Option){{.variant = *whole}, usual, time});
   for (const TileShape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
+    // The model was fitted to wgmma, so elsewhere it chooses only among tiles for small outputs.
+    if (!target_of(k)->has_wgmma && shape->rows > MMA_ROWS && !shape->splits) continue;
     // Pieces have no epilogue, and a transposed tile is no window of the matrix.
     bool may_stage = staged->staged.count && !shape->splits && !shape->is_transposed;
     step.tiling = may_stage ? in_shape(k, g, staged, *shape) : NULL;

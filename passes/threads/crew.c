@@ -67,6 +67,8 @@ static LLVMValueRef choose_width(Kernel *k, const Workload *work, LLVMValueRef c
   return ir_min(k, columns, clamp(k, ir_sub(k, outputs, runs), COALESCED_BITS, WARP_BITS));
 }
 
+unsigned cluster_bits(const Kernel *k) { return target_of(k)->has_tma ? CLUSTER_BITS : 0; }
+
 // A thread takes several turns, unless more threads are needed to fill the chip.
 static Sizes choose_sizes(Kernel *k, const Workload *work) {
   LLVMValueRef turns = bits_for(k, work->turns);
@@ -88,8 +90,8 @@ static Sizes choose_sizes(Kernel *k, const Workload *work) {
   if (work->meets) {
     LLVMValueRef worthwhile = ir_min(k, filling, ir_plus(k, most_turns, -unroll - (work->columns ? 2 : 0)));
     if (work->kept_turns) worthwhile = ir_max(k, worthwhile, ir_plus(k, turns, -kept));
-    sizes.blocks =
-        ir_resize(k, two_to(k, clamp(k, ir_sub(k, worthwhile, sizes.slice_bits), 0, CLUSTER_BITS)), 64);
+    LLVMValueRef bits = clamp(k, ir_sub(k, worthwhile, sizes.slice_bits), 0, CLUSTER_BITS);
+    sizes.blocks = cluster_bits(k) ? ir_resize(k, two_to(k, bits), 64) : ir_i64(k, 1);
   } else {
     LLVMValueRef spread =
         ir_max(k, ir_sub(k, ir_min(k, filling, most_turns), sizes.slice_bits), ir_i32(k, 0));
@@ -107,7 +109,7 @@ static Sizes with_ordered_slices(Kernel *k, const Workload *work, Sizes sizes) {
   sizes.width_bits = ir_min(k, sizes.width_bits, ir_max(k, ir_sub(k, block, bits), ir_i32(k, TURNED_BITS)));
   sizes.slice_bits = ir_min(k, ir_max(k, sizes.slice_bits, bits), ir_sub(k, block, sizes.width_bits));
   LLVMValueRef blocks = two_to(k, ir_max(k, ir_sub(k, bits, sizes.slice_bits), ir_i32(k, 0)));
-  sizes.blocks = ir_max(k, sizes.blocks, ir_resize(k, blocks, 64));
+  if (cluster_bits(k)) sizes.blocks = ir_max(k, sizes.blocks, ir_resize(k, blocks, 64));
   return sizes;
 }
 

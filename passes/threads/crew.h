@@ -7,6 +7,8 @@
 #include "passes/schedule/scalar.h"
 
 enum { CLUSTER_BITS = 3 }; // the logarithm of the largest cluster
+// That, or zero on a target without clusters.
+unsigned cluster_bits(const Kernel *k);
 enum { CREW_BLOCK_BITS = 8, CREW_BLOCK_THREADS = 1 << CREW_BLOCK_BITS };
 // So many blocks that keep rows in shared memory share a multiprocessor, and its registers.
 enum { KEEPING_BLOCKS = 3 };

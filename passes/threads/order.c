@@ -56,7 +56,7 @@ static LLVMValueRef bits_for_lengths(Scope *scope, ExprList lengths, unsigned ve
     bits = ir_max(k, bits, ir_min(k, ir_plus(k, all, -VECTOR_TURN_BITS), ir_i32(k, CREW_BLOCK_BITS)));
     bits = ir_max(k, bits, ir_min(k, all, ir_i32(k, COALESCED_BITS)));
   }
-  bits = ir_min(k, bits, ir_i32(k, vector ? MOST_VECTOR_BITS : MOST_BITS));
+  bits = ir_min(k, bits, ir_i32(k, (vector ? MOST_VECTOR_BITS : MOST_BITS) - CLUSTER_BITS + cluster_bits(k)));
   return ir_select(k, ir_less(k, ir_i64(k, MOST_SERIAL_TERMS), terms), bits, ir_i32(k, 0));
 }
 

@@ -5,6 +5,8 @@
 // What ptxas wants for a wgmma beside its sums.
 enum { INSTRUCTION_REGISTERS = 32 };
 enum { LEAST_REGISTERS = 24, DEEPEST_USEFUL_RING = 8 };
+// For the factors of mma.sync, and for the state of a producer that runs in the consumers' threads.
+enum { FACTOR_REGISTERS = 24, WOVEN_REGISTERS = 4 };
 enum { NARROWEST_HALF = 16 };
 enum { WORKING_REGISTERS = 16 }; // of the SCALAR_REGISTERS
 
@@ -27,8 +29,8 @@ unsigned consumer_count(Kernel *k) {
   return recorded ? recorded : consumers_for_rows(&k->clauses, kernel_rows(k));
 }
 
-unsigned producer_count(Kernel *k) { return !k->clauses.unspecialized; }
-unsigned loader_count(Kernel *k) { return k->clauses.unspecialized ? consumer_count(k) : 1; }
+unsigned producer_count(Kernel *k) { return !k->clauses.unspecialized && target_of(k)->has_tma; }
+unsigned loader_count(Kernel *k) { return producer_count(k) ? 1 : consumer_count(k); }
 
 unsigned slot_tile_bytes(Shape shape) {
   unsigned pattern = SWIZZLE_ROWS * SWIZZLE_MAX_BYTES;
@@ -45,14 +47,16 @@ unsigned staging_bytes(unsigned consumers, unsigned buffers) {
   return consumers * GROUP_WARPS * buffers * STAGING_BUFFER_BYTES;
 }
 
-static unsigned slots_beside(unsigned slot_bytes, unsigned taken) {
-  return taken < BLOCK_SHARED_BYTES ? (BLOCK_SHARED_BYTES - taken) / ring_bytes(slot_bytes, 1) : 0;
+static unsigned slots_beside(const Kernel *k, unsigned slot_bytes, unsigned taken) {
+  return taken < target_of(k)->shared_bytes ? (target_of(k)->shared_bytes - taken) / ring_bytes(slot_bytes, 1)
+                                            : 0;
 }
 
-unsigned deepest_ring(unsigned slot_bytes, unsigned fixed_bytes, unsigned consumers) {
-  unsigned depth = slots_beside(slot_bytes, fixed_bytes + staging_bytes(consumers, 2));
+unsigned deepest_ring(const Kernel *k, unsigned slot_bytes, unsigned fixed_bytes, unsigned consumers) {
+  unsigned depth = slots_beside(k, slot_bytes, fixed_bytes + staging_bytes(consumers, 2));
   // A shallow ring costs more than stores that wait for their one buffer.
-  if (depth < COMFORTABLE_RING) depth = slots_beside(slot_bytes, fixed_bytes + staging_bytes(consumers, 1));
+  if (depth < COMFORTABLE_RING)
+    depth = slots_beside(k, slot_bytes, fixed_bytes + staging_bytes(consumers, 1));
   return depth < DEEPEST_USEFUL_RING ? depth : DEEPEST_USEFUL_RING;
 }
 
@@ -70,18 +74,27 @@ static unsigned whole_steps(unsigned registers) {
   return registers > THREAD_MAX_REGISTERS ? THREAD_MAX_REGISTERS : registers / REGISTER_STEP * REGISTER_STEP;
 }
 
-unsigned entry_registers(unsigned consumers) {
-  return whole_steps(BLOCK_REGISTERS / GROUP_THREADS / (consumers + 1));
+unsigned entry_registers(const Kernel *k, unsigned consumers) {
+  return whole_steps(BLOCK_REGISTERS / GROUP_THREADS / (consumers + target_of(k)->has_tma));
 }
 
-static unsigned pooled_registers(unsigned consumers) { return entry_registers(consumers) * (consumers + 1); }
-
-unsigned consumer_register_limit(unsigned consumers) {
-  return whole_steps((pooled_registers(consumers) - LEAST_REGISTERS) / consumers);
+static unsigned pooled_registers(const Kernel *k, unsigned consumers) {
+  return entry_registers(k, consumers) * (consumers + 1);
 }
 
-unsigned producer_registers(unsigned consumers, unsigned consumer_registers) {
-  return pooled_registers(consumers) - consumers * consumer_registers;
+unsigned most_consumer_registers(const Kernel *k, unsigned consumers) {
+  if (!target_of(k)->has_tma) return entry_registers(k, consumers);
+  return whole_steps((pooled_registers(k, consumers) - LEAST_REGISTERS) / consumers);
+}
+
+unsigned consumer_register_limit(const Kernel *k, unsigned consumers) {
+  const Target *target = target_of(k);
+  return most_consumer_registers(k, consumers) - (target->has_wgmma ? 0 : FACTOR_REGISTERS) -
+         (target->has_tma ? 0 : WOVEN_REGISTERS);
+}
+
+unsigned producer_registers(const Kernel *k, unsigned consumers, unsigned consumer_registers) {
+  return pooled_registers(k, consumers) - consumers * consumer_registers;
 }
 
 static bool uses(LLVMValueRef instruction, LLVMValueRef value) {
@@ -134,7 +147,8 @@ bool is_promoted_in_halves(Kernel *k, LLVMValueRef dot) {
   unsigned consumers = consumer_count(k);
   return op_of(dot) == OP_DOT && is_promoted(k, dot) && value_kind(LLVMGetOperand(dot, DOT_A)) == KIND_TILE &&
          shape_of(dot).columns % (2 * NARROWEST_HALF) == 0 &&
-         2 * tile_registers(shape_of(dot), consumers) + SCALAR_REGISTERS > consumer_register_limit(consumers);
+         2 * tile_registers(shape_of(dot), consumers) + SCALAR_REGISTERS >
+             consumer_register_limit(k, consumers);
 }
 
 static unsigned registers_during(Kernel *k, LLVMValueRef dot, Values tiles, unsigned consumers) {
@@ -189,9 +203,11 @@ static unsigned score_registers(Kernel *k) {
 
 // Beside sums that are wider than the scores, other consumers' products hide the thread work well enough.
 Guessing room_to_guess(Kernel *k, unsigned registers, unsigned factor_registers) {
-  unsigned limit = consumer_register_limit(consumer_count(k));
+  unsigned limit = consumer_register_limit(k, consumer_count(k));
   registers += score_registers(k);
-  if (registers > limit || ir_number_attribute(k, k->function, OWN_LOADS_ATTRIBUTE)) return GUESS_NOT;
+  if (registers > limit || ir_number_attribute(k, k->function, OWN_LOADS_ATTRIBUTE) ||
+      !target_of(k)->has_wgmma)
+    return GUESS_NOT;
   Values all = ir_instructions(k);
   LIST_EACH (dot, all)
     if (op_is_dot(dot) && tile_registers(shape_of(dot), consumer_count(k)) > 2 * factor_registers)
@@ -223,10 +239,10 @@ unsigned row_registers(LLVMBasicBlockRef loop, unsigned consumers) {
 }
 
 bool products_can_assemble(Kernel *k) {
-  Values all = ir_instructions(k);
+  Values all = target_of(k)->has_wgmma ? ir_instructions(k) : (Values){0};
   LIST_EACH (dot, all)
     if (op_is_dot(dot) &&
-        shape_of(dot).columns / 2 + INSTRUCTION_REGISTERS > entry_registers(consumer_count(k)))
+        shape_of(dot).columns / 2 + INSTRUCTION_REGISTERS > entry_registers(k, consumer_count(k)))
       return false;
   return true;
 }

@@ -22,7 +22,7 @@ unsigned kernel_rows(Kernel *k);
 unsigned consumers_for_rows(const Clauses *clauses, unsigned rows);
 unsigned consumer_count(Kernel *k);
 // The warp groups before the first consumer, and those that fill the rings: the producer, or under
-// specialize(0) none and all.
+// specialize(0) and without setmaxnreg, none and all.
 unsigned producer_count(Kernel *k);
 unsigned loader_count(Kernel *k);
 
@@ -33,7 +33,7 @@ unsigned fill_bytes(LLVMValueRef fill);
 unsigned ring_bytes(unsigned slot_bytes, unsigned depth);
 unsigned staging_bytes(unsigned consumers, unsigned buffers);
 // The deepest worthwhile ring of such slots that fits beside `fixed_bytes` and the staging buffers.
-unsigned deepest_ring(unsigned slot_bytes, unsigned fixed_bytes, unsigned consumers);
+unsigned deepest_ring(const Kernel *k, unsigned slot_bytes, unsigned fixed_bytes, unsigned consumers);
 
 // How many of a tile's rows and columns one consumer thread holds.
 unsigned thread_rows(Shape shape, unsigned consumers);
@@ -41,10 +41,12 @@ unsigned thread_columns(Shape shape);
 
 // Registers a thread.
 unsigned tile_registers(Shape shape, unsigned consumers);
-unsigned entry_registers(unsigned consumers);
-unsigned consumer_register_limit(unsigned consumers);
+unsigned entry_registers(const Kernel *k, unsigned consumers);
+unsigned most_consumer_registers(const Kernel *k, unsigned consumers);
+// Those of them that are free for its tiles and SCALAR_REGISTERS.
+unsigned consumer_register_limit(const Kernel *k, unsigned consumers);
 // What is left for the producer when each consumer has this many.
-unsigned producer_registers(unsigned consumers, unsigned consumer_registers);
+unsigned producer_registers(const Kernel *k, unsigned consumers, unsigned consumer_registers);
 // Whether the product has more terms than the short accumulator is trusted with; and whether tawa-promote
 // could then add up two runs of them.
 bool is_long_for_fp8(Kernel *k, LLVMValueRef dot);

@@ -122,6 +122,8 @@ enum { MARGIN_AT_CORNER, MARGIN_PER_ROW, MARGIN_PER_COLUMN, MARGIN_OPERANDS };
 #define JOINS_ATTRIBUTE "tawa-joins"
 // The step after the kernel joins it.
 #define LEADS_ATTRIBUTE "tawa-leads"
+// The consumers' threads run the producer, which counts the slots that it may fill.
+#define WOVEN_ATTRIBUTE "tawa-woven"
 // No other block loads what one does, so it should push nothing else out of L2.
 #define READS_ONCE_ATTRIBUTE "tawa-reads-once"
 

@@ -30,7 +30,7 @@ typedef struct Visit {
 typedef struct Trace {
   Kernel *k;
   Values arefs, gets, products;
-  bool split;
+  bool split, is_ahead; // the producer has warps of its own; it does not keep step with the consumers
   LIST(Visit) visits;
   Protocol protocol;
 } Trace;
@@ -102,13 +102,13 @@ static const char *use_operand(Trace *t, State *state, LLVMValueRef user, unsign
 }
 
 static const char *put(Trace *t, Ring *ring, LLVMValueRef operation) {
-  if (t->split) return NULL;
+  if (t->is_ahead) return NULL;
   return ++ring->unread + ring->borrowed > aref_depth(LLVMGetOperand(operation, 0)) ? "no slot can be empty"
                                                                                     : NULL;
 }
 
 static const char *get(Trace *t, Ring *ring, LLVMValueRef operation) {
-  if (!t->split && !ring->unread--) return "no slot can be full";
+  if (!t->is_ahead && !ring->unread--) return "no slot can be full";
   if (ring->borrowed == aref_depth(LLVMGetOperand(operation, 0))) return "every slot may already be borrowed";
   ring->loans[ring->borrowed++] = (Loan){.get = index_in(t->gets, operation) + 1};
   return NULL;
@@ -195,6 +195,7 @@ Protocol protocol_trace(Kernel *k) {
              .gets = ops_in(k, OP_AREF_GET),
              .products = ops_in(k, OP_DOT_START),
              .split = op_find(k, OP_PRODUCER) != NULL};
+  t.is_ahead = t.split || ir_number_attribute(k, k->function, WOVEN_ATTRIBUTE);
   Values again = ops_in(k, OP_AREF_OLDEST);
   LIST_EACH (oldest, again) LIST_PUSH(k->arena, t.gets, oldest);
   if (!t.arefs.count && !t.products.count && !t.split) return t.protocol;

@@ -67,6 +67,13 @@ void view_check_reach(Kernel *k, LLVMValueRef view, Values origin) {
       ptx_fault_unless(k, ir_between(k, origin.items[i], 0, VIEW_ENDLESS - LONGEST_SIDE));
 }
 
+void view_require(Kernel *k, LLVMValueRef view, Values origin) {
+  op_require(k, view_suits_tma(k, view),
+             arena_printf(k->arena, "%s is not empty, and its start and strides are multiples of 16 bytes",
+                          ir_stem(k, view)));
+  view_check_reach(k, view, origin);
+}
+
 bool view_is_endless(Kernel *k, LLVMValueRef view) {
   for (unsigned i = 0; i < view_rank(view); i++)
     if (is_endless(k, view, i)) return true;

@@ -20,6 +20,8 @@ LLVMValueRef view_clips_exactly(Kernel *k, LLVMValueRef view, Values origin, Sha
 LLVMValueRef view_lead(Kernel *k, LLVMValueRef start, LLVMValueRef stride_bytes);
 // Builds that fault for a tile at these coordinates.
 void view_check_reach(Kernel *k, LLVMValueRef view, Values origin);
+// For a load: the same, and makes it a condition of the variant that the view suits TMA.
+void view_require(Kernel *k, LLVMValueRef view, Values origin);
 
 // Such a view starts in memory that need not be mapped. The chip faults on it when a tile is multicast in
 // parts, which may be owed to the multicast or to parts wholly outside the view: so neither is asked of TMA.

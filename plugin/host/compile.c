@@ -40,14 +40,16 @@ static Compiled generate(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef m
   kernel_save(k, "plan", compiled.plan);
   compiled.ptx = ptx_emit(k, device, machine);
   if (!compiled.ptx) return compiled;
-  kernel_save(k, "ptx", compiled.ptx);
-  compiled.cubin = ptx_assemble(k, compiled.ptx, &compiled.log);
+  const char *assembled = ptx_for_target(k, compiled.ptx);
+  kernel_save(k, "ptx", assembled);
+  compiled.cubin = ptx_assemble(k, assembled, &compiled.log);
   return compiled;
 }
 
 LLVMModuleRef device_module(Kernel *k, const char *more_clauses) {
   LLVMValueRef copy = module_clone_for(k->function);
   LLVMModuleRef device = LLVMGetGlobalParent(copy);
+  function_set_attribute(copy, TARGET_ATTRIBUTE, arena_printf(k->arena, "target(%s)", target_of(k)->name));
   if (*more_clauses)
     function_set_attribute(
         copy, KERNEL_ATTRIBUTE,
@@ -59,7 +61,7 @@ LLVMModuleRef device_module(Kernel *k, const char *more_clauses) {
 Compiled compile_with(Kernel *k, const char *more_clauses) {
   Compiled compiled = {0};
   LLVMModuleRef device = device_module(k, more_clauses);
-  LLVMTargetMachineRef machine = ptx_create_machine();
+  LLVMTargetMachineRef machine = ptx_create_machine(target_of(k));
   kernel_save_module(k, device, "tawa-extract");
   if (going_well(k)) lower(k, device, machine);
   if (going_well(k)) compiled = generate(k, device, machine);
@@ -68,11 +70,24 @@ Compiled compile_with(Kernel *k, const char *more_clauses) {
   return compiled;
 }
 
-Compiled compile_kernel(Kernel *k) {
-  k->session->name = ptx_identifier(k->arena, value_name(k->function));
+static Compiled compile_for_target(Kernel *k) {
+  const char *name = ptx_identifier(k->arena, value_name(k->function));
+  k->session->name =
+      target_of(k) == targets ? name : arena_printf(k->arena, "%s.%s", name, target_of(k)->name);
+  k->session->passes_run = 0;
   Compiled compiled = compile_with(k, "");
   if (going_well(k) && k->clauses.tune > 1) add_candidates(k, &compiled);
+  compiled.target = target_of(k);
   return compiled;
+}
+
+Compiled compile_kernel(Kernel *k) {
+  Compiled first = compile_for_target(k), all = first;
+  if (k->clauses.targets <= 1) return first;
+  LIST_PUSH(k->arena, all.builds, first);
+  while (going_well(k) && (k->clauses.targets &= k->clauses.targets - 1))
+    LIST_PUSH(k->arena, all.builds, compile_for_target(k));
+  return all;
 }
 
 static void start(Job *job, Arena *arena, LLVMValueRef function) {

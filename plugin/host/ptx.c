@@ -13,8 +13,6 @@
 #include <string.h>
 
 #define TRIPLE "nvptx64-nvidia-cuda"
-// The oldest version of the ISA that has fences for a cluster's shared memory alone.
-#define ISA_VERSION "+ptx86"
 
 // The lowerings leave code that is scheduled already. It needs folding, and little else of -O2.
 static const char optimiser[] =
@@ -23,16 +21,16 @@ static const char optimiser[] =
     "loop(loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,simplifycfg),"
     "globaldce";
 
-LLVMTargetMachineRef ptx_create_machine(void) {
+LLVMTargetMachineRef ptx_create_machine(const Target *gpu) {
   // Clang and opt have both registered every target.
   LLVMTargetRef target = LLVMGetTargetFromName("nvptx64");
   assert(target);
-  return LLVMCreateTargetMachine(target, TRIPLE, PTX_ARCHITECTURE, ISA_VERSION, LLVMCodeGenLevelDefault,
+  return LLVMCreateTargetMachine(target, TRIPLE, gpu->written_for, gpu->isa, LLVMCodeGenLevelDefault,
                                  LLVMRelocDefault, LLVMCodeModelDefault);
 }
 
 void ptx_set_target(LLVMModuleRef module) {
-  LLVMTargetMachineRef machine = ptx_create_machine();
+  LLVMTargetMachineRef machine = ptx_create_machine(targets);
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
   LLVMSetTarget(module, TRIPLE);
   LLVMSetModuleDataLayout(module, layout);

@@ -2,14 +2,12 @@
 #ifndef TAWA_HOST_PTX_H
 #define TAWA_HOST_PTX_H
 
-#include "passes/kernel.h"
+#include "intrinsics/target.h"
 #include "plugin/shims/system.h"
 
 #include <llvm-c/TargetMachine.h>
 
-#define PTX_ARCHITECTURE "sm_90a"
-
-LLVMTargetMachineRef ptx_create_machine(void);
+LLVMTargetMachineRef ptx_create_machine(const Target *gpu);
 void ptx_set_target(LLVMModuleRef module);
 
 // The name, with each byte that PTX forbids spelt in hexadecimal.
@@ -18,7 +16,9 @@ const char *ptx_identifier(Arena *arena, const char *name);
 // Links libdevice, inlines, optimises and prints. Null after an error.
 const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine);
 
-// Runs ptxas, and passes on what it says of the code.
+// The same text, as the target's ptxas is to read it.
+const char *ptx_for_target(Kernel *k, const char *ptx);
+// Runs ptxas on that, and passes on what it says of the code.
 Bytes ptx_assemble(Kernel *k, const char *ptx, Bytes *log);
 // What the log says: the bytes that each thread of this entry spills, and whether any entry has its wgmma
 // serialised or its setmaxnreg ignored.

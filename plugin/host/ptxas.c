@@ -15,7 +15,8 @@ static const char *after(const char *line, const char *marker) {
 
 static bool is_thread_code(Kernel *k, const char *ptx, const char *entry) {
   const char *body = after(ptx, arena_printf(k->arena, ".entry %s(", entry));
-  const char *product = body ? strstr(body, "wgmma.") : NULL, *next = body ? strstr(body, ".entry ") : NULL;
+  const char *product = body ? strstr(body, target_of(k)->has_wgmma ? "wgmma." : "mma.sync") : NULL,
+             *next = body ? strstr(body, ".entry ") : NULL;
   return body && (!product || (next && next < product));
 }
 
@@ -53,8 +54,15 @@ static void read_line(Kernel *k, const char *ptx, const char *line, const char *
     kernel_warning(k, NULL, "ptxas: %s", message);
 }
 
+const char *ptx_for_target(Kernel *k, const char *ptx) {
+  const char *name = after(ptx, "\n.target ");
+  return arena_printf(k->arena, "%.*s%s%s", (int)(name - ptx), ptx, target_of(k)->assembled_for,
+                      name + strlen(target_of(k)->written_for));
+}
+
 Bytes ptx_assemble(Kernel *k, const char *ptx, Bytes *log) {
-  const char *ptxas = options().ptxas, *architecture = "-arch=" PTX_ARCHITECTURE;
+  const char *ptxas = options().ptxas,
+             *architecture = arena_printf(k->arena, "-arch=%s", target_of(k)->assembled_for);
   // The variants are assembled side by side, which changes none of their code.
   const char *command[] = {
       ptxas, architecture, "-v", "--split-compile=0", strstr(ptx, "\t.loc\t") ? "-lineinfo" : NULL, NULL};

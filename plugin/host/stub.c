@@ -114,7 +114,40 @@ static LLVMValueRef tuned_object_value(Kernel *k, const Compiled *compiled, LLVM
   return constant_struct(k, fields, COUNT_OF(fields));
 }
 
+static LLVMValueRef runtime_function(Kernel *k, const char *name, unsigned pointers) {
+  LLVMTypeRef parameters[] = {ir_pointer(k, 0), ir_pointer(k, 0)};
+  return LLVMGetOrInsertFunction(k->module, name, strlen(name),
+                                 LLVMFunctionType(ir_void(k), parameters, pointers, false));
+}
+
+static void announce(Kernel *k, LLVMValueRef object) {
+  LLVMValueRef constructor =
+      LLVMAddFunction(k->module, symbol(k, "announce"), LLVMFunctionType(ir_void(k), NULL, 0, false));
+  LLVMSetLinkage(constructor, LLVMInternalLinkage);
+  begin_body(k, constructor);
+  ir_call(k, runtime_function(k, "tawa_announce", 1), VALUES(object));
+  LLVMBuildRetVoid(k->builder);
+  function_run_at_load(constructor);
+}
+
+static LLVMValueRef build_targeted_object(Kernel *k, const Compiled *compiled, LLVMValueRef loops) {
+  LLVMValueRef *builds = ARENA_NEW(k->arena, LLVMValueRef, compiled->builds.count);
+  LIST_EACH (build, compiled->builds)
+    builds[at_build] =
+        constant_struct(k, VALUES(build_object(k, &build, loops), add_text(k, "target", build.target->name),
+                                  ir_i32(k, build.target->least_gpu), ir_i32(k, build.target->most_gpu)));
+  Compiled common = {compiled->plan, .ptx = ""};
+  LLVMValueRef all = LLVMConstArray2(LLVMTypeOf(builds[0]), builds, compiled->builds.count);
+  LLVMValueRef object =
+      add_global(k, "targets",
+                 constant_struct(k, VALUES(object_value(k, TAWA_TARGETED_OBJECT_VERSION, &common, loops),
+                                           ir_i64(k, compiled->builds.count), add_global(k, "builds", all))));
+  announce(k, object);
+  return object;
+}
+
 LLVMValueRef build_object(Kernel *k, const Compiled *compiled, LLVMValueRef loops) {
+  if (compiled->builds.count) return build_targeted_object(k, compiled, loops);
   return add_global(k, "object",
                     compiled->candidates.count ? tuned_object_value(k, compiled, loops)
                                                : object_value(k, TAWA_OBJECT_VERSION, compiled, loops));
@@ -126,7 +159,7 @@ void build_stub(Kernel *k, Slots slots, const Compiled *compiled, LLVMValueRef l
   function_clear(k->function);
   function_unmark(k->function);
   begin_body(k, k->function);
-  LLVMTypeRef word = LLVMInt64TypeInContext(k->context), pointer = LLVMTypeOf(object);
+  LLVMTypeRef word = LLVMInt64TypeInContext(k->context);
   LLVMValueRef packed = LLVMBuildAlloca(k->builder, LLVMArrayType2(word, slots.count), "arguments");
   LLVMValueRef *values = split_arguments(k, slots);
   for (unsigned i = 0; i < slots.count; i++) {
@@ -137,9 +170,6 @@ void build_stub(Kernel *k, Slots slots, const Compiled *compiled, LLVMValueRef l
                    is_integer ? LLVMBuildZExtOrBitCast(k->builder, values[i], word, "") : values[i], address);
   }
 
-  LLVMTypeRef type =
-      LLVMFunctionType(LLVMVoidTypeInContext(k->context), (LLVMTypeRef[]){pointer, pointer}, 2, false);
-  LLVMValueRef launch = LLVMGetOrInsertFunction(k->module, "tawa_launch", strlen("tawa_launch"), type);
-  LLVMBuildCall2(k->builder, type, launch, (LLVMValueRef[]){object, packed}, 2, "");
+  ir_call(k, runtime_function(k, "tawa_launch", 2), VALUES(object, packed));
   LLVMBuildRetVoid(k->builder);
 }

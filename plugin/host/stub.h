@@ -2,6 +2,7 @@
 #ifndef TAWA_STUB_H
 #define TAWA_STUB_H
 
+#include "intrinsics/target.h"
 #include "plugin/host/slots.h"
 #include "plugin/shims/system.h"
 
@@ -10,6 +11,8 @@ typedef struct Compiled {
   Bytes cubin, log;                 // from ptxas
   LIST(struct Compiled) candidates; // that `tune` adds to this one
   const char *clauses;              // that a candidate has beyond the kernel's own
+  LIST(struct Compiled) builds;     // under `target`, one for each; this is then a copy of the first
+  const Target *target;
 } Compiled;
 
 // Takes a copy of k->function all the way to a cubin.

@@ -164,6 +164,21 @@ LLVMBasicBlockRef cfg_clone_blocks(LLVMBasicBlockRef *blocks, unsigned count, co
   return wrap(copies.front());
 }
 
+void cfg_demote_values(const LLVMBasicBlockRef *blocks, unsigned count) {
+  SmallVector<Instruction *> values;
+  SmallVector<PHINode *> phis;
+  for (LLVMBasicBlockRef block : ArrayRef(blocks, count))
+    for (Instruction &value : *unwrap(block)) {
+      auto is_far = [&](User *user) {
+        return isa<PHINode>(user) || cast<Instruction>(user)->getParent() != value.getParent();
+      };
+      if (any_of(value.users(), is_far)) values.push_back(&value);
+      if (auto *phi = dyn_cast<PHINode>(&value)) phis.push_back(phi);
+    }
+  for (Instruction *value : values) DemoteRegToStack(*value);
+  for (PHINode *phi : phis) DemotePHIToStack(phi);
+}
+
 void cfg_promote_allocas(LLVMValueRef function) {
   Function &body = *unwrap<Function>(function);
   SmallVector<AllocaInst *> allocas;

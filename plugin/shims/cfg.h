@@ -55,6 +55,8 @@ bool cfg_unroll_loop_round(const LLVMBasicBlockRef *blocks, unsigned count, unsi
 LLVMBasicBlockRef cfg_split_block(LLVMValueRef first, const char *name);
 // Copies the blocks to the end of their function, and returns the copy of the first.
 LLVMBasicBlockRef cfg_clone_blocks(LLVMBasicBlockRef *blocks, unsigned count, const char *suffix);
+// Keeps in allocas the blocks' phis, and those of their values that other blocks use.
+void cfg_demote_values(const LLVMBasicBlockRef *blocks, unsigned count);
 // Turns the scalar allocas of the entry block into phis.
 void cfg_promote_allocas(LLVMValueRef function);
 

@@ -4,6 +4,7 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace llvm;
 
@@ -113,4 +114,8 @@ void call_as_declared(LLVMValueRef call) {
   CallInst &site = *unwrap<CallInst>(call);
   site.setCallingConv(site.getCalledFunction()->getCallingConv());
   site.setAttributes(site.getCalledFunction()->getAttributes().removeFnAttributes(site.getContext()));
+}
+
+void function_run_at_load(LLVMValueRef function) {
+  appendToGlobalCtors(*unwrap<Function>(function)->getParent(), unwrap<Function>(function), 1);
 }

@@ -35,6 +35,8 @@ LLVMValueRef clone_as_helper(LLVMValueRef function);
 void function_clear(LLVMValueRef function);
 // Gives a direct call its callee's calling convention and parameter attributes.
 void call_as_declared(LLVMValueRef call);
+// Makes it a constructor, which runs before those of the program.
+void function_run_at_load(LLVMValueRef function);
 
 LLVM_C_EXTERN_C_END
 

@@ -29,6 +29,7 @@ static Flag stream_flag("tawa-stream", cl::desc("Default for stream(0 or 1)"));
 static Flag split_flag("tawa-split", cl::desc("Default for split(n)"));
 static Flag without("tawa-without", cl::desc("Default for without(rewrites)"));
 static Flag precision("tawa-precision", cl::desc("Default for precision(words)"));
+static Flag target("tawa-target", cl::desc("Default for target(GPUs)"));
 static cl::opt<bool> deterministic("tawa-deterministic", cl::desc("Gives every kernel the clause"));
 static cl::opt<bool> timeline("tawa-timeline", cl::desc("Gives every kernel the clause"));
 static Flag tune("tawa-tune", cl::desc("Gives every kernel tune, or tune(n)"), cl::ValueOptional);
@@ -48,7 +49,7 @@ Options options() {
            default_of("persistent", persistent), default_of("specialize", specialize),
            default_of("overlap", overlap), default_of("pingpong", pingpong), default_of("split", split_flag),
            default_of("stream", stream_flag), default_of("without", without),
-           default_of("precision", precision), default_of("tune", tune)},
+           default_of("precision", precision), default_of("tune", tune), default_of("target", target)},
           deterministic,
           timeline,
           tune.getNumOccurrences() > 0};

@@ -35,7 +35,7 @@ Survey survey_with(Kernel *k, const char *clauses) {
   LLVMModuleRef device = device_module(&quiet, clauses);
   if (!has_failed(&quiet)) {
     function_set_attribute(module_kernels(k->arena, device).items[0], WANTS_SKETCH_ATTRIBUTE, "");
-    LLVMTargetMachineRef machine = ptx_create_machine();
+    LLVMTargetMachineRef machine = ptx_create_machine(target_of(k));
     run_passes(quiet.session, device, machine, "tawa-prepare,tawa-tile");
     LLVMDisposeTargetMachine(machine);
   }

@@ -26,7 +26,7 @@ RAGGED_DECODE = Suite(
 )
 
 SUITES = {
-    "plain": Attention().suite(LENGTHS, ["tile", "cudnn"], {"tile": "attention"}),
+    "plain": Attention().suite(LENGTHS, ["tile", "cudnn", "flash"], {"tile": "attention"}),
     "plain_causal": Attention(causal=True).suite(LENGTHS, ["tile", "cudnn"], {"tile": "attention_causal"}),
     "plain_fp8": Attention(fp8=True).suite(LENGTHS, ["triton"]),
     "head64": Attention(size=64).suite(LENGTHS, ["cudnn"]),

@@ -16,7 +16,8 @@ target_link_options(sanitizers INTERFACE -fsanitize=address) # a library takes A
 target_link_libraries(sanitizers INTERFACE m)
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS ${root}/runtime/*.c)
-set(common_sources ${root}/plugin/clauses.c ${root}/passes/support/arena.c ${root}/passes/support/map.c)
+set(common_sources ${root}/intrinsics/target.c ${root}/plugin/clauses.c
+                   ${root}/passes/support/arena.c ${root}/passes/support/map.c)
 set(parser_sources ${runtime_sources})
 list(FILTER parser_sources INCLUDE REGEX "/runtime/(plan/|tune/entries|sim/ptx/|sim/isa/)")
 set_source_files_properties(${parser_sources} ${root}/plugin/clauses.c PROPERTIES COMPILE_OPTIONS

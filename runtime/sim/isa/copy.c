@@ -27,13 +27,15 @@ static Step copy(Warp *warp, const Instruction *in, Lanes lanes) {
   return STEP_NEXT;
 }
 
-// It adds an arrival to those that are due, and makes it when the copies have landed.
+// It makes an arrival when the copies have landed. Unless `mode` is set, it first adds one to those that are
+// due.
 static Step hold_barrier(Warp *warp, const Instruction *in, Lanes lanes) {
   EACH_LANE (lane, lanes) {
     Barrier *barrier = find_barrier(warp, in, shared_address(warp, in, address_in(warp, in, 0, lane)));
     if (warp->copies) clock_see(warp->cluster->arena, &barrier->arrived, warp->copier, warp->copies);
+    if (in->mode) barrier_arrive(warp, in, barrier, 1);
   }
-  return STEP_NEXT;
+  return in->mode ? STEP_YIELD : STEP_NEXT;
 }
 
 void decode_thread_copy(Decoder *d, Instruction *in) {
@@ -41,6 +43,7 @@ void decode_thread_copy(Decoder *d, Instruction *in) {
   bool copies = form < 2;
   need_one_of(d, "shared shared::cta");
   in->space = SPACE_SHARED;
+  in->mode = !copies && take(d, "noinc");
   take_all(d, copies ? "global" : "arrive b64");
   read_operands(d, in, copies ? "aan?v" : "a");
   uint64_t size = copies ? in->operands[2].value : CHUNK_BYTES;

@@ -38,7 +38,7 @@ Step apply_rule(Warp *warp, const Instruction *in, Lanes lanes);
 
 extern const Opcode integer_opcodes[], bit_opcodes[], float_opcodes[], compare_opcodes[], convert_opcodes[],
     memory_opcodes[], matrix_opcodes[], control_opcodes[], collective_opcodes[], meeting_opcodes[],
-    mbarrier_opcodes[], tma_opcodes[], wgmma_opcodes[];
+    mbarrier_opcodes[], tma_opcodes[], wgmma_opcodes[], mma_opcodes[];
 
 // warp.c
 Step wait_for_lanes(Warp *warp, const Instruction *in, Lanes missing);
@@ -68,6 +68,7 @@ void leave_meetings(Warp *warp);
 // mbarrier.c
 Barrier *barrier_at(const Block *block, uint32_t offset); // null if there is none
 Barrier *find_barrier(Warp *warp, const Instruction *in, uint32_t address);
+void barrier_arrive(Warp *warp, const Instruction *in, Barrier *barrier, int64_t count);
 void barrier_receive(Warp *warp, const Instruction *in, Barrier *barrier, int64_t bytes);
 
 // tma.c: the first two return whether there was one to complete

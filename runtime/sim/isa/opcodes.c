@@ -8,8 +8,9 @@ static Decode *find_in(const Opcode *table, const Token *name) {
 Decode *find_decoder(const Decoder *d) {
   const Token *name = &d->name;
   static const Opcode *const tables[] = {
-      integer_opcodes, bit_opcodes,        compare_opcodes, convert_opcodes,  memory_opcodes, matrix_opcodes,
-      control_opcodes, collective_opcodes, meeting_opcodes, mbarrier_opcodes, tma_opcodes,    wgmma_opcodes,
+      integer_opcodes, bit_opcodes,     compare_opcodes,    convert_opcodes, memory_opcodes,
+      matrix_opcodes,  control_opcodes, collective_opcodes, meeting_opcodes, mbarrier_opcodes,
+      tma_opcodes,     wgmma_opcodes,   mma_opcodes,
   };
   Decode *decode = has_type(d, TYPE_FLOAT) ? find_in(float_opcodes, name) : NULL;
   for (unsigned i = 0; i < COUNT_OF(tables) && !decode; i++) decode = find_in(tables[i], name);

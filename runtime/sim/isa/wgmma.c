@@ -1,7 +1,7 @@
 // wgmma. The four warps of a group issue a product together, and it is computed there and then. It counts as
 // in flight until a warp waits for it, and whatever would tell the difference is reported: so one run covers
 // every moment at which the chip might have done the work.
-#include "runtime/sim/isa/isa.h"
+#include "runtime/sim/isa/factor.h"
 #include "runtime/sim/isa/short_sum.h"
 
 #include <stdio.h>
@@ -39,26 +39,6 @@ static uint32_t mn_major_offset(Descriptor d, unsigned line, unsigned k) {
   unsigned span = d.swizzle / 2;
   uint32_t across = d.swizzle == 16 ? d.stride : d.leading, down = d.swizzle == 16 ? d.leading : d.stride;
   return line / span * across + line % span * 2 + k / 8 * down + k % 8 * d.swizzle;
-}
-
-// Unpacks `bytes` of elements into every `step`th float.
-INLINED void unpack(const Type *type, const uint8_t *data, unsigned bytes, float *values, size_t step) {
-  unsigned size = type_bytes(type);
-  if (size == 2) {
-    uint16_t halves[8] = {0};
-    float wide[8];
-    memcpy(halves, data, bytes);
-    for (unsigned i = 0; i < 8; i++)
-      wide[i] = type->exponent == 5 ? half_value(halves[i]) : as_float((uint32_t)halves[i] << 16);
-    for (unsigned i = 0; i < bytes / 2; i++) values[i * step] = wide[i];
-    return;
-  }
-  for (size_t i = 0; i < bytes / size; i++) {
-    uint64_t bits = 0;
-    memcpy(&bits, data + i * size, size);
-    values[i * step] = type_is_integer(type) ? (float)(int64_t)extend(width_of(type), bits)
-                                             : (float)format_value(type, bits);
-  }
 }
 
 static uint64_t descriptor_in(Warp *group, const Instruction *in, unsigned index) {
