@@ -20,9 +20,10 @@ void ptx_cp_async_hold(Kernel *k, LLVMValueRef barrier) {
                VALUES(ir_pointer_at(k, barrier, SHARED_SPACE)));
 }
 
-void ptx_cp_async_arrive(Kernel *k, LLVMValueRef barrier) {
-  ir_intrinsic(k, "llvm.nvvm.cp.async.mbarrier.arrive.noinc.shared", NULL,
-               VALUES(ir_pointer_at(k, barrier, SHARED_SPACE)));
+void ptx_cp_async_commit(Kernel *k) { ir_intrinsic(k, "llvm.nvvm.cp.async.commit.group", NULL, NULL, 0); }
+
+void ptx_cp_async_wait(Kernel *k, unsigned pending) {
+  ir_intrinsic(k, "llvm.nvvm.cp.async.wait.group", NULL, VALUES(ir_i32(k, pending)));
 }
 
 // LLVM's `memory(read)`: the low bit of the pair that each kind of memory has.

@@ -15,8 +15,9 @@ LLVMValueRef ptx_load_if(Kernel *k, LLVMValueRef condition, LLVMValueRef pointer
 void ptx_cp_async(Kernel *k, unsigned size, LLVMValueRef address, LLVMValueRef source, LLVMValueRef bytes);
 // Holds the barrier's phase open until this thread's copies so far have landed. It is no arrival of its own.
 void ptx_cp_async_hold(Kernel *k, LLVMValueRef barrier);
-// Arrives once they have.
-void ptx_cp_async_arrive(Kernel *k, LLVMValueRef barrier);
+// Makes a group of them; waits until all but the newest `pending` groups have landed.
+void ptx_cp_async_commit(Kernel *k);
+void ptx_cp_async_wait(Kernel *k, unsigned pending);
 
 // The i64 that another lane holds.
 LLVMValueRef ptx_shfl_wide(Kernel *k, LLVMValueRef value, LLVMValueRef lane);

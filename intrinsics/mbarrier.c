@@ -9,16 +9,12 @@ void ptx_mbarrier_init(Kernel *k, LLVMValueRef barrier, LLVMValueRef arrivals) {
 }
 
 void ptx_fence_mbarrier_init(Kernel *k) {
-  if (!target_of(k)->has_tma) return;
   ir_intrinsic(k, "llvm.nvvm.fence.mbarrier_init.release.cluster", NULL, NULL, 0);
 }
 
 void ptx_mbarrier_arrive(Kernel *k, LLVMValueRef barrier) {
-  if (target_of(k)->has_tma)
-    ir_intrinsic(k, "llvm.nvvm.mbarrier.arrive.scope.cta.space.cta", NULL,
-                 VALUES(local(k, barrier), ir_i32(k, 1)));
-  else
-    ir_intrinsic(k, "llvm.nvvm.mbarrier.arrive.shared", NULL, VALUES(local(k, barrier)));
+  ir_intrinsic(k, "llvm.nvvm.mbarrier.arrive.scope.cta.space.cta", NULL,
+               VALUES(local(k, barrier), ir_i32(k, 1)));
 }
 
 static LLVMValueRef remote(Kernel *k, LLVMValueRef shared, LLVMValueRef rank) {
@@ -51,20 +47,7 @@ static void spin(Kernel *k, const char *scope, LLVMValueRef barrier, LLVMValueRe
       "r,r,~{memory}", ir_void(k), VALUES(barrier, parity));
 }
 
-// The vote tells ptxas that the warp stays together, and so may keep what it shares in uniform registers.
-static void poll(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity) {
-  ptx_inline(k,
-             "{ .reg .pred over; WAIT: mbarrier.test_wait.parity.shared.b64 over, [$0], $1; "
-             "vote.sync.all.pred over, over, -1; @!over bra.uni WAIT; }",
-             "r,r,~{memory}", ir_void(k), VALUES(barrier, parity));
-}
-
-void ptx_mbarrier_wait(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity) {
-  if (target_of(k)->has_tma)
-    spin(k, "", barrier, parity);
-  else
-    poll(k, barrier, parity);
-}
+void ptx_mbarrier_wait(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity) { spin(k, "", barrier, parity); }
 
 void ptx_mbarrier_wait_in_cluster(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity) {
   spin(k, ".relaxed.cluster", barrier, parity);

@@ -15,8 +15,7 @@ void ptx_mbarrier_arrive_in(Kernel *k, LLVMValueRef barrier, LLVMValueRef rank);
 void ptx_release_shared(Kernel *k);
 // Arrives, and holds the phase open until TMA has delivered this many bytes.
 void ptx_mbarrier_arrive_expect(Kernel *k, LLVMValueRef barrier, LLVMValueRef bytes);
-// Returns once the phase of this parity is over. On a fresh barrier, parity 1 returns at once. Without TMA,
-// only whole warps wait.
+// Returns once the phase of this parity is over. On a fresh barrier, parity 1 returns at once.
 void ptx_mbarrier_wait(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity);
 // The same, for what other blocks have done to shared memory.
 void ptx_mbarrier_wait_in_cluster(Kernel *k, LLVMValueRef barrier, LLVMValueRef parity);

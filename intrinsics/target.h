@@ -29,6 +29,7 @@ enum {
   GROUP_WARPS = 4,
   GROUP_THREADS = GROUP_WARPS * WARP_THREADS,
 
+  BLOCK_RESERVED_BYTES = 1024, // of shared memory, which the driver adds
   BLOCK_REGISTERS = 64 * 1024,
   THREAD_MAX_REGISTERS = 255,
   REGISTER_STEP = 8, // setmaxnreg's unit

@@ -97,17 +97,8 @@ static bool stores_have_margins(Kernel *k) {
   return false;
 }
 
-// Bounds that the arguments give cost no registers, but loaded ones do, in both roles.
-static bool loads_integers(Kernel *k) {
-  Values all = ir_instructions(k);
-  LIST_EACH (instruction, all)
-    if (LLVMIsALoadInst(instruction) && LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMIntegerTypeKind)
-      return true;
-  return false;
-}
-
 static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
-  unsigned needed = peak_tile_registers(k) + SCALAR_REGISTERS, limit = consumer_register_limit(k, consumers);
+  unsigned needed = peak_tile_registers(k) + SCALAR_REGISTERS, limit = most_consumer_registers(k, consumers);
   if (op_find(k, OP_COPY)) needed += tile_registers(shape_of(op_find(k, OP_COPY)), consumers);
   if (needed > limit) {
     kernel_error(
@@ -126,7 +117,8 @@ static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
   if (!producer_count(k)) {
     // Loads in flight have what the tiles leave.
     ir_set_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE, limit);
-    ir_set_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE, limit - needed);
+    ir_set_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE,
+                            target_of(k)->has_wgmma ? limit - needed : (limit - needed) / 2);
     return;
   }
   // A producer that gathers holds its loads in registers, so it gets all that the consumers can spare.
@@ -147,7 +139,7 @@ static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
   if (op_find(k, OP_REDUCE) && needed + STORE_REGISTERS <= limit &&
       producer_registers(k, consumers, needed + STORE_REGISTERS - REGISTER_STEP) >= BUSY_PRODUCER_REGISTERS)
     kept = BUSY_PRODUCER_REGISTERS;
-  while (registers < wanted && registers < most_consumer_registers(k, consumers) &&
+  while (registers < wanted && registers < limit &&
          (registers < needed || producer_registers(k, consumers, registers + REGISTER_STEP) >= kept))
     registers += REGISTER_STEP;
   ir_set_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE, registers);

@@ -6,7 +6,6 @@
 #include "intrinsics/thread.h"
 #include "intrinsics/tma.h"
 #include "passes/lower/bytes.h"
-#include "passes/lower/copies.h"
 #include "passes/lower/fill.h"
 #include "passes/lower/lower.h"
 #include "passes/tile/protocol.h"
@@ -78,9 +77,7 @@ static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
                .get = new_cursor(k, 0),
                .release = new_cursor(k, 0),
                .borrowed = ir_variable(k, ir_i32(k, 0), "borrowed")};
-  const Target *target = target_of(k);
-  for (unsigned i = 0; target->has_tma && i < aref_tile_count(aref); i++)
-    ring.interleaved[i] = may_interleave(k, aref, i);
+  for (unsigned i = 0; i < aref_tile_count(aref); i++) ring.interleaved[i] = may_interleave(k, aref, i);
   Values users = ir_users(k, aref);
   LIST_EACH (user, users) {
     if (op_of(user) == OP_AREF_PUT)
@@ -94,9 +91,7 @@ static Ring describe_ring(Kernel *k, LLVMValueRef aref) {
     else
       LIST_PUSH(k->arena, ring.releases, user);
   }
-  ring.read_by_threads |= !target->has_wgmma;
-  ring.gathered |= !target->has_tma;
-  ring.transposes &= target->has_tma;
+  ring.read_by_threads |= !target_of(k)->has_wgmma;
   return ring;
 }
 
@@ -220,14 +215,6 @@ static void transpose_landed(Kernel *k, const Ring *ring, Values tiles, LLVMValu
 
 static bool is_by_tma(LLVMValueRef tile) { return op_of(tile) == OP_LOAD || op_of(tile) == OP_MULTICAST; }
 
-static void erase_put(Kernel *k, LLVMValueRef put) {
-  Values tiles = ir_arguments(k, put, 1);
-  LIST_EACH (tile, tiles)
-    if (op_of(tile) == OP_TRANSPOSE) LIST_PUSH(k->arena, tiles, LLVMGetOperand(tile, 0));
-  LLVMInstructionEraseFromParent(put);
-  ir_erase_all(tiles);
-}
-
 static void lower_put(Kernel *k, const Ring *ring, LLVMValueRef put) {
   Values tiles = ir_arguments(k, put, 1);
   ir_before(k, put);
@@ -263,26 +250,6 @@ static void lower_put(Kernel *k, const Ring *ring, LLVMValueRef put) {
   }
   ir_end_if(k, takes_part);
   if (!producer_count(k)) ptx_warp_sync(k); // wgmma needs the whole warp again
-  erase_put(k, put);
-}
-
-// Without TMA every thread fills its share of each tile, and arrives once that has landed.
-static void lower_put_by_threads(Kernel *k, const Ring *ring, LLVMValueRef put) {
-  Values tiles = ir_arguments(k, put, 1);
-  ir_before(k, put);
-  LLVMValueRef slot = take_empty_slot(k, ring), full = full_barrier(k, ring, slot);
-  bool stores = false;
-  LIST_EACH (tile, tiles) {
-    LLVMValueRef address = tile_address(k, ring, slot, at_tile);
-    if (op_gathers_rows(tile))
-      fill_by_rows(k, tile, address);
-    else if (op_of(tile) == OP_LOAD)
-      fill_by_copies(k, tile, address);
-    else
-      (op_of(tile) == OP_GATHER ? fill_by_threads : fill_transposed)(k, tile, address), stores = true;
-  }
-  if (stores) ptx_cp_async_hold(k, full);
-  (stores ? ptx_mbarrier_arrive : ptx_cp_async_arrive)(k, full);
   erase_put(k, put);
 }
 
@@ -384,10 +351,7 @@ static void lower_ring(Kernel *k, Ring *ring, const Protocol *protocol, Values e
         ring->lends_one && ((const Borrowed *)map_get(&protocol->borrowed, consumed))->most <= 1;
   LIST_EACH (await, ring->awaits) lower_await(k, ring, await);
   LIST_EACH (put, ring->puts)
-    if (!target_of(k)->has_tma)
-      lower_put_by_threads(k, ring, put);
-    else
-      (ir_number_attribute(k, put, TRANSPOSER_ATTRIBUTE) ? lower_transposers_put : lower_put)(k, ring, put);
+    (ir_number_attribute(k, put, TRANSPOSER_ATTRIBUTE) ? lower_transposers_put : lower_put)(k, ring, put);
   LIST_EACH (get, ring->gets) lower_get(k, ring, get);
   LIST_EACH (touch, ring->touches) lower_touch(k, ring, touch);
   LIST_EACH (consumed, ring->releases)
@@ -411,6 +375,7 @@ bool lower_arefs(Kernel *k) {
   Values arefs = ops_in(k, OP_AREF_CREATE);
   if (!arefs.count) return false;
   if (!ops_expect(k, is_allocated(k), "tawa-lower-arefs", "after tawa-allocate")) return false;
+  if (!target_of(k)->has_tma) return lower_woven_arefs(k, arefs);
   Protocol protocol = protocol_trace(k);
   Values exits = role_exits(k, producer_count(k) ? OP_PRODUCER : OP_CONSUMER);
   if (has_lone_producer(k)) retire_idle_producers(k);

@@ -224,3 +224,11 @@ void fill_by_rows(Kernel *k, LLVMValueRef gather, LLVMValueRef address) {
     ir_end_if(k, has_rows);
   }
 }
+
+void erase_put(Kernel *k, LLVMValueRef put) {
+  Values tiles = ir_arguments(k, put, 1);
+  LIST_EACH (tile, tiles)
+    if (op_of(tile) == OP_TRANSPOSE) LIST_PUSH(k->arena, tiles, LLVMGetOperand(tile, 0));
+  LLVMInstructionEraseFromParent(put);
+  ir_erase_all(tiles);
+}

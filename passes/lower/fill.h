@@ -13,5 +13,7 @@ void fill_by_threads(Kernel *k, LLVMValueRef gather, LLVMValueRef address);
 
 // The same for a gather of rows, whose copies are asynchronous. wgmma needs a proxy fence after them.
 void fill_by_rows(Kernel *k, LLVMValueRef gather, LLVMValueRef address);
+// With the fills that it takes.
+void erase_put(Kernel *k, LLVMValueRef put);
 
 #endif

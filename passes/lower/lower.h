@@ -23,6 +23,8 @@ PassFunction allocate, lower_arefs, lower_tiles, lower_roles, lower_launch, lowe
 unsigned slot_offset(LLVMValueRef aref, unsigned tile);
 unsigned slot_bytes(Kernel *k, LLVMValueRef aref);
 bool is_allocated(Kernel *k);
+// What tawa-lower-arefs does on a target without TMA.
+bool lower_woven_arefs(Kernel *k, Values arefs);
 // Whether the kernel gathers nothing, so that one thread runs the producer.
 bool has_lone_producer(Kernel *k);
 // The returns of the role that starts at this marker.

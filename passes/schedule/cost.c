@@ -126,8 +126,10 @@ static double chain_cycles(Work work, bool is_overlapped, Guessing guessing) {
 }
 
 static unsigned spare_registers(Kernel *k) {
-  return SCALAR_REGISTERS + copied_registers(k) +
-         (ir_number_attribute(k, k->function, OWN_LOADS_ATTRIBUTE) ? LOAD_REGISTERS : 0);
+  // A woven producer's state fits in uniform registers, unless it is loaded.
+  bool loads = ir_number_attribute(k, k->function, OWN_LOADS_ATTRIBUTE) ||
+               (!target_of(k)->has_tma && loads_integers(k));
+  return SCALAR_REGISTERS + copied_registers(k) + (loads ? LOAD_REGISTERS : 0);
 }
 
 Cost cost_of(Kernel *k) {
@@ -140,6 +142,7 @@ Cost cost_of(Kernel *k) {
               (!work.overruns || k->clauses.fast) &&
               work.fixed_bytes + staging_bytes(consumers, 1) <= target_of(k)->shared_bytes &&
               peak_tile_registers(k) + spare_registers(k) <= consumer_register_limit(k, consumers);
+  cost.least_bytes = work.fixed_bytes + work.slot_bytes + staging_bytes(consumers, 1);
   if (!cost.fits) return cost;
   Guessing guessing = guessing_of(k, work, consumers);
   double bounds[] = {chain_cycles(work, overlaps(k, work, consumers), guessing),

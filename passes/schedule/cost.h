@@ -9,9 +9,10 @@
 #define WORTHWHILE_GAIN 1.06
 
 typedef struct Cost {
-  bool fits;      // in registers and shared memory
-  unsigned depth; // of the deepest worthwhile rings
-  double cycles;  // for one step of each loop
+  bool fits;            // in registers and shared memory
+  unsigned depth;       // of the deepest worthwhile rings
+  double cycles;        // for one step of each loop
+  unsigned least_bytes; // of shared memory, with one slot in each ring
 } Cost;
 
 // Of a function in the tile IR that has not been specialised.

@@ -29,6 +29,7 @@ static bool fits(Kernel *k, Graph *g, Tiling *tiling) {
   ops_remove_dead(&trial);
   Cost cost = cost_of(&trial);
   tiling->step_cycles = cost.cycles;
+  tiling->least_bytes = cost.least_bytes;
   tiling->factors_by_tma = op_find(&trial, OP_LOAD) != NULL;
   Values gathers = ops_in(&trial, OP_GATHER);
   LIST_EACH (gather, gathers) tiling->factors_by_tma |= op_gathers_rows(gather);
@@ -108,6 +109,8 @@ static bool choose_chunk(Kernel *k, Graph *g, const Step *step, Plane plane, uns
   bool found = false;
   // Threads fill a slot too slowly for a long chunk to gain anything.
   unsigned longest = use == TMA_FOR_NONE ? LONGEST_CHUNK / 2 : LONGEST_CHUNK;
+  // An instruction of mma.sync is no quicker for a wider tile, and its factors need the registers.
+  if (!target_of(k)->has_wgmma) longest = NARROWEST;
   for (unsigned chunk = k->clauses.tile_k ? k->clauses.tile_k : longest;; chunk /= 2) {
     Tiling tiling = rescaled(k, g, step, plane, rows, chunk);
     if (!found) *best = tiling;
@@ -141,7 +144,8 @@ static void try_third_consumer(Kernel *k, Graph *g, const Step *step, TmaUse use
   unsigned rows = 3 * MMA_ROWS;
   Tiling taller;
   if (!expr_is_integer(index_sub(g, row->hi, row->lo), &length) || tiling->rows != 2 * MMA_ROWS ||
-      !tiling->factors_by_tma || !choose_sizes(k, g, step, tiling->plane, rows, use, &taller))
+      !tiling->factors_by_tma || !target_of(k)->has_wgmma ||
+      !choose_sizes(k, g, step, tiling->plane, rows, use, &taller))
     return;
   int64_t tiles = (length + tiling->rows - 1) / tiling->rows, taller_tiles = (length + rows - 1) / rows;
   if (tile_cycles(g, &taller) * (double)taller_tiles * WORTHWHILE_GAIN <
@@ -149,10 +153,28 @@ static void try_third_consumer(Kernel *k, Graph *g, const Step *step, TmaUse use
     *tiling = taller;
 }
 
+// A woven block's warps keep step, so only a second block's products can run under its other work. Each has
+// one consumer, whose warps share the fragments of a second factor among two blocks of rows.
+static bool fits_two_blocks(Kernel *k, Graph *g, const Step *step, Plane plane, TmaUse use, Tiling *tiling) {
+  unsigned rows = 2 * MMA_ROWS;
+  if (target_of(k)->has_tma || use == TMA_FOR_NONE || k->clauses.depth ||
+      fit_side(g, plane.row, rows, MMA_ROWS) < rows)
+    return false;
+  Kernel lone = *k;
+  lone.clauses.consumers = 1;
+  if (!choose_chunk(&lone, g, step, plane, rows, use, MMA_MAX_COLUMNS, tiling) ||
+      tiling->loops.chunk < NARROWEST ||
+      2 * (tiling->least_bytes + BLOCK_RESERVED_BYTES) > target_of(k)->shared_bytes + BLOCK_RESERVED_BYTES)
+    return false;
+  tiling->defaults = "consumers(1) depth(1) persistent(0)";
+  return true;
+}
+
 bool tile_loops_over(Kernel *k, Graph *g, const Step *step, Plane plane, TmaUse use, Tiling *tiling) {
   unsigned asked = k->clauses.tile_m ? k->clauses.tile_m : k->clauses.consumers * MMA_ROWS;
   // Where the user's clauses do not fit, tawa-allocate will say so.
   if (asked) return choose_sizes(k, g, step, plane, asked, use, tiling) || tiling->loops.all.count;
+  if (fits_two_blocks(k, g, step, plane, use, tiling)) return true;
   static const unsigned groups[] = {2, 3, 1};
   for (unsigned i = 0; i < COUNT_OF(groups); i++) {
     if (!choose_sizes(k, g, step, plane, fit_side(g, plane.row, groups[i] * MMA_ROWS, MMA_ROWS), use, tiling))

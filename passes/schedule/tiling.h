@@ -26,7 +26,8 @@ typedef struct Tiling {
   bool is_transposed;  // so that computed factors come first, or a few rows are the columns
   ExprList staged;     // loads of the epilogue that come through shared memory
   TileLoops loops;
-  double step_cycles; // of the loops, by the cost model
+  double step_cycles;   // of the loops, by the cost model
+  unsigned least_bytes; // of shared memory that they need
   // Where the step is split: the variable that says which share of their steps the loops and these products
   // take.
   Expr *piece;

@@ -1,20 +1,29 @@
 // tawa-weave: without setmaxnreg a producer's warps would take as many registers as a consumer's. So there
 // the
 //             consumers' threads run it, as a coroutine that goes on for as long as it has slots to fill.
-// Needs:  roles from tawa-split-warps, whose consumers borrow one slot of a ring at a time.
-// Leaves: only the consumer's marker, and a copy of the producer at the start and after each release.
+// Needs:  roles from tawa-split-warps, and products that end where they start.
+// Leaves: only the consumer's marker. Before each get, all threads wait for their copies and meet, which also
+//         shows that all are done with the slots that each has released. A copy of the producer follows.
 #include "passes/specialize/specialize.h"
 
+#include "intrinsics/copy.h"
+#include "intrinsics/thread.h"
 #include "passes/tile/budget.h"
 #include "plugin/shims/cfg.h"
 
 typedef LIST(LLVMBasicBlockRef) Blocks;
 
+typedef struct Pause {
+  LLVMBasicBlockRef block; // in front of which it is
+  LLVMValueRef put;
+} Pause;
+typedef LIST(Pause) Pauses;
+
 typedef struct Coroutine {
   Kernel *k;
   LLVMValueRef state, dispatch; // a variable, and the switch on it whose default pauses
   Blocks blocks;                // from the switch's on
-  Map vacancies;                // for each aref, a variable: the slots that this thread is done with
+  Map vacant, filled; // for each aref, variables that count the slots which wait for a put, and for a get
 } Coroutine;
 
 static LLVMBasicBlockRef block_of(LLVMValueRef instruction) { return LLVMGetInstructionParent(instruction); }
@@ -26,25 +35,44 @@ static LLVMBasicBlockRef add_block(Coroutine *c, const char *name) {
   return block;
 }
 
-// All that go on start from the switch, so that the control flow stays reducible.
-static void return_to_switch(Coroutine *c, LLVMValueRef terminator, LLVMValueRef state) {
+// Ends a block by noting the state. It goes on if the i1 holds, always by way of the switch, so that the
+// control flow stays reducible.
+static void suspend(Coroutine *c, LLVMValueRef terminator, LLVMValueRef state, LLVMValueRef goes_on) {
   ir_before(c->k, terminator);
   LLVMBuildStore(c->k->builder, state, c->state);
-  LLVMBuildBr(c->k->builder, block_of(c->dispatch));
+  LLVMBuildCondBr(c->k->builder, goes_on, block_of(c->dispatch), LLVMGetSuccessor(c->dispatch, 0));
   LLVMInstructionEraseFromParent(terminator);
 }
 
-static void suspend_before(Coroutine *c, LLVMValueRef instruction) {
-  LLVMBasicBlockRef before = block_of(instruction), rest = cfg_split_block(instruction, "resume");
-  LLVMValueRef state = ir_i32(c->k, LLVMGetNumSuccessors(c->dispatch));
-  LIST_PUSH(c->k->arena, c->blocks, rest);
-  LLVMAddCase(c->dispatch, state, rest);
-  return_to_switch(c, LLVMGetBasicBlockTerminator(before), state);
+static LLVMValueRef counter_of(const Map *counters, LLVMValueRef operation) {
+  return map_get(counters, LLVMGetOperand(operation, 0));
 }
 
-static void count_vacancy(Coroutine *c, LLVMValueRef operation, int change) {
-  LLVMValueRef vacancies = map_get(&c->vacancies, LLVMGetOperand(operation, 0));
-  LLVMBuildStore(c->k->builder, ir_plus(c->k, ir_read(c->k, vacancies), change), vacancies);
+static void count(Kernel *k, const Map *counters, LLVMValueRef operation, int change) {
+  LLVMValueRef counter = counter_of(counters, operation);
+  LLVMBuildStore(k->builder, ir_plus(k, ir_read(k, counter), change), counter);
+}
+
+// A pause that is for no put is only a way back to the switch.
+static LLVMValueRef may_go_on(Coroutine *c, LLVMValueRef put) {
+  Kernel *k = c->k;
+  return put ? ir_less(k, ir_i32(k, 0), ir_read(k, counter_of(&c->vacant, put))) : ir_i1(k, true);
+}
+
+static void add_state(Coroutine *c, Pause pause) {
+  Kernel *k = c->k;
+  LLVMBasicBlockRef rest = cfg_split_block(LLVMGetFirstInstruction(pause.block), "rest");
+  LIST_PUSH(k->arena, c->blocks, rest);
+  LLVMValueRef state = ir_i32(k, LLVMGetNumSuccessors(c->dispatch));
+  LLVMAddCase(c->dispatch, state, add_block(c, "resume"));
+  LLVMBuildCondBr(k->builder, may_go_on(c, pause.put), rest, LLVMGetSuccessor(c->dispatch, 0));
+  LLVMValueRef onward = LLVMGetBasicBlockTerminator(pause.block);
+  ir_before(k, onward);
+  suspend(c, onward, state, may_go_on(c, pause.put));
+  if (!pause.put) return;
+  ir_before(k, pause.put);
+  count(k, &c->vacant, pause.put, -1);
+  count(k, &c->filled, pause.put, 1);
 }
 
 // A shared tile cannot be kept over a pause, so it is filled where it is put. Returns the first of the run.
@@ -62,35 +90,26 @@ static LLVMValueRef sink_fills(Kernel *k, LLVMValueRef user) {
   return first;
 }
 
-// Other warps may still be using a slot that this thread is done with, but they will release it without its
-// help.
-static void await_vacancy(Coroutine *c, LLVMValueRef put, LLVMBasicBlockRef test) {
-  Kernel *k = c->k;
-  LLVMValueRef onward = LLVMGetBasicBlockTerminator(test);
-  ir_before(k, onward);
-  LLVMValueRef is_full = ir_is(k, ir_read(k, map_get(&c->vacancies, LLVMGetOperand(put, 0))), 0);
-  LLVMBuildCondBr(k->builder, is_full, LLVMGetSuccessor(c->dispatch, 0), LLVMGetSuccessor(onward, 0));
-  LLVMInstructionEraseFromParent(onward);
-  ir_before(k, put);
-  count_vacancy(c, put, -1);
+static bool always_puts(const Cfg *cfg, const CfgLoop *loop, Values puts) {
+  LIST_EACH (put, puts)
+    if (cfg_loop_latch(loop) && cfg_loop_contains(loop, block_of(put)) &&
+        cfg_dominates(cfg, block_of(put), cfg_loop_latch(loop)))
+      return true;
+  return false;
 }
 
-// The blocks at which it may pause: an empty one in front of each put, and the headers of the loops round
-// those.
-static Blocks find_pauses(Kernel *k, Values puts) {
-  Blocks pauses = {0};
-  LIST_EACH (put, puts) {
-    LLVMValueRef first = sink_fills(k, put);
-    LIST_PUSH(k->arena, pauses, cfg_split_block(first, "vacancy"));
-    cfg_split_block(first, "fill");
-  }
+// There is one for each put, and one for each loop round a put that could go round without any.
+static Pauses find_pauses(Kernel *k, Values puts) {
+  Pauses pauses = {0};
+  LIST_EACH (put, puts)
+    LIST_PUSH(k->arena, pauses, (Pause){cfg_split_block(sink_fills(k, put), "fill"), put});
   Map seen = {0};
   Cfg *cfg = cfg_analyse(k->function);
   LIST_EACH (put, puts)
     for (CfgLoop *loop = cfg_loop_of(cfg, block_of(put)); loop && !map_get(&seen, loop);
          loop = cfg_loop_parent(loop)) {
       map_put(k->arena, &seen, loop, loop);
-      LIST_PUSH(k->arena, pauses, cfg_loop_header(loop));
+      if (!always_puts(cfg, loop, puts)) LIST_PUSH(k->arena, pauses, (Pause){.block = cfg_loop_header(loop)});
     }
   cfg_dispose(cfg);
   return pauses;
@@ -109,11 +128,13 @@ static Coroutine make_coroutine(Kernel *k, LLVMBasicBlockRef start) {
   ir_at_entry(k);
   Coroutine c = {k, .state = ir_variable(k, ir_i32(k, 1), "state")};
   Values arefs = ops_in(k, OP_AREF_CREATE), puts = ops_in(k, OP_AREF_PUT);
-  LIST_EACH (aref, arefs)
-    map_put(k->arena, &c.vacancies, aref, ir_variable(k, ir_i32(k, aref_depth(aref)), "vacancies"));
-  Blocks pauses = find_pauses(k, puts), own = blocks_from(k, start);
+  LIST_EACH (aref, arefs) {
+    map_put(k->arena, &c.vacant, aref, ir_variable(k, ir_i32(k, aref_depth(aref)), "vacant"));
+    map_put(k->arena, &c.filled, aref, ir_variable(k, ir_i32(k, 0), "filled"));
+  }
+  Pauses pauses = find_pauses(k, puts);
+  Blocks own = blocks_from(k, start);
   cfg_demote_values(own.items, own.count);
-  own = blocks_from(k, start);
 
   LLVMBasicBlockRef dispatch = add_block(&c, "producer"), pause = add_block(&c, "pause");
   LLVMBuildUnreachable(k->builder);
@@ -123,35 +144,49 @@ static Coroutine make_coroutine(Kernel *k, LLVMBasicBlockRef start) {
   LIST_EACH (block, own) {
     LIST_PUSH(k->arena, c.blocks, block);
     LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
-    if (LLVMIsAReturnInst(last)) return_to_switch(&c, last, ir_i32(k, 0));
+    if (LLVMIsAReturnInst(last)) suspend(&c, last, ir_i32(k, 0), ir_i1(k, false));
   }
-  LIST_EACH (put, puts) await_vacancy(&c, put, pauses.items[at_put]);
-  LIST_EACH (block, pauses) suspend_before(&c, LLVMGetFirstInstruction(block));
+  LIST_EACH (each, pauses) add_state(&c, each);
   return c;
 }
 
-static void resume_before(Coroutine *c, LLVMValueRef instruction) {
-  LLVMBasicBlockRef before = block_of(instruction), rest = cfg_split_block(instruction, "consume");
+// The ring's other filled slots are later groups of copies, which need not have landed.
+static void await_copies(Kernel *k, unsigned depth, LLVMValueRef filled) {
+  Branch is_ahead = ir_if(k, depth > 2 ? ir_less(k, ir_i32(k, depth - 2), filled) : ir_i1(k, true));
+  ptx_cp_async_wait(k, depth > 2 ? depth - 2 : 0);
+  ir_else(k, is_ahead);
+  ptx_cp_async_wait(k, 0);
+  ir_end_if(k, is_ahead);
+}
+
+// If the slot was still to be filled, as the first is, it all happens again.
+static void resume_before(Coroutine *c, LLVMValueRef get) {
+  Kernel *k = c->k;
+  LLVMBasicBlockRef meeting = cfg_split_block(get, "meet"), rest = cfg_split_block(get, "consume");
+  LLVMValueRef onward = LLVMGetBasicBlockTerminator(meeting);
+  ir_before(k, onward);
+  LLVMValueRef filled = ir_read(k, counter_of(&c->filled, get));
+  await_copies(k, aref_depth(LLVMGetOperand(get, 0)), filled);
+  ptx_block_sync(k);
   LLVMBasicBlockRef copy = cfg_clone_blocks(c->blocks.items, c->blocks.count, ".woven");
-  LLVMSetSuccessor(LLVMGetBasicBlockTerminator(before), 0, copy);
+  LLVMSetSuccessor(onward, 0, copy);
   LLVMValueRef pause = LLVMGetBasicBlockTerminator(LLVMGetSuccessor(LLVMGetBasicBlockTerminator(copy), 0));
-  ir_before(c->k, pause);
-  LLVMBuildBr(c->k->builder, rest);
+  ir_before(k, pause);
+  LLVMBuildCondBr(k->builder, ir_is(k, filled, 0), meeting, rest);
   LLVMInstructionEraseFromParent(pause);
+  ir_before(k, get);
+  count(k, &c->filled, get, -1);
 }
 
 bool weave(Kernel *k) {
   LLVMValueRef marker = op_find(k, OP_PRODUCER), test = op_find(k, OP_IS_PRODUCER);
   if (!marker || producer_count(k)) return false;
   Coroutine c = make_coroutine(k, block_of(marker));
-  resume_before(&c, LLVMGetNextInstruction(op_find(k, OP_CONSUMER)));
-  Values releases = ops_in(k, OP_AREF_CONSUMED);
+  Values gets = ops_in(k, OP_AREF_GET), releases = ops_in(k, OP_AREF_CONSUMED);
+  LIST_EACH (get, gets) resume_before(&c, get);
   LIST_EACH (release, releases) {
-    LLVMValueRef next = LLVMGetNextInstruction(release);
-    ir_before(k, next);
-    count_vacancy(&c, release, 1);
-    // Slots that are released together share a copy.
-    if (op_of(next) != OP_AREF_CONSUMED) resume_before(&c, next);
+    ir_before(k, release);
+    count(k, &c.vacant, release, 1);
   }
   ir_replace(test, ir_i1(k, false));
   cfg_drop_dead_paths(k->function);

@@ -194,7 +194,7 @@ static Tiling *with_consumers(const SmallVariant *offer, const Step *step, unsig
   Graph *g = offer->variant.graph;
   const Tiling *usual = step->tiling;
   if (!usual || usual->loops.all.count != 1 || !usual->factors_by_tma || usual->rows != 2 * MMA_ROWS ||
-      k.clauses.tile_m || k.clauses.consumers || has_masks_in_memory(g, usual))
+      k.clauses.tile_m || k.clauses.consumers || !target_of(&k)->has_wgmma || has_masks_in_memory(g, usual))
     return NULL;
   k.clauses.consumers = consumers;
   if (usual->loops.chunked) k.clauses.tile_k = usual->loops.chunk;

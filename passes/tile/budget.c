@@ -238,6 +238,14 @@ unsigned row_registers(LLVMBasicBlockRef loop, unsigned consumers) {
   return registers + each;
 }
 
+bool loads_integers(Kernel *k) {
+  Values all = ir_instructions(k);
+  LIST_EACH (instruction, all)
+    if (LLVMIsALoadInst(instruction) && LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMIntegerTypeKind)
+      return true;
+  return false;
+}
+
 bool products_can_assemble(Kernel *k) {
   Values all = target_of(k)->has_wgmma ? ir_instructions(k) : (Values){0};
   LIST_EACH (dot, all)

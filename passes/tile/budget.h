@@ -69,6 +69,8 @@ unsigned row_registers(LLVMBasicBlockRef loop, unsigned consumers);
 typedef enum Guessing { GUESS_NOT, GUESS_AFTER_PRODUCTS, GUESS_UNDER_PRODUCT } Guessing;
 Guessing room_to_guess(Kernel *k, unsigned registers, unsigned factor_registers);
 
+// Bounds that the arguments give cost no registers, but loaded ones do, in both roles.
+bool loads_integers(Kernel *k);
 // ptxas holds each instruction to the registers that a thread is launched with, before any change hands.
 bool products_can_assemble(Kernel *k);
 

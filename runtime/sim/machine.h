@@ -126,6 +126,7 @@ struct Warp {
   uint32_t wgmma_fences;
   struct RowUse *row_uses;
   BulkStores *bulk_stores[WARP_SIZE];
+  Groups copy_groups;
   Agent copier; // of its cp.async, once it has started any
   uint32_t copies;
 };

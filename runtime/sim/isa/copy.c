@@ -1,5 +1,5 @@
-// cp.async. The bytes move at once, but by an agent of their own, of which only a barrier that the warp has
-// told to wait for its copies knows.
+// cp.async. The bytes move at once, but by an agent of their own, of which a warp knows only through a wait
+// for their group, or through a barrier that was told to wait for them.
 #include "runtime/sim/isa/isa.h"
 
 static void start_agent(Warp *warp) {
@@ -27,23 +27,40 @@ static Step copy(Warp *warp, const Instruction *in, Lanes lanes) {
   return STEP_NEXT;
 }
 
-// It makes an arrival when the copies have landed. Unless `mode` is set, it first adds one to those that are
-// due.
+// It adds an arrival to those that are due, and makes it when the copies have landed.
 static Step hold_barrier(Warp *warp, const Instruction *in, Lanes lanes) {
   EACH_LANE (lane, lanes) {
     Barrier *barrier = find_barrier(warp, in, shared_address(warp, in, address_in(warp, in, 0, lane)));
     if (warp->copies) clock_see(warp->cluster->arena, &barrier->arrived, warp->copier, warp->copies);
-    if (in->mode) barrier_arrive(warp, in, barrier, 1);
   }
-  return in->mode ? STEP_YIELD : STEP_NEXT;
+  return STEP_NEXT;
+}
+
+static Step commit(Warp *warp, const Instruction *in, Lanes lanes) {
+  (void)in, (void)lanes;
+  if (warp->copies)
+    clock_see(warp->cluster->arena, &warp->copy_groups.open.clock, warp->copier, warp->copies);
+  groups_commit(warp->cluster->arena, &warp->copy_groups);
+  return STEP_NEXT;
+}
+
+static Step wait_for_groups(Warp *warp, const Instruction *in, Lanes lanes) {
+  (void)lanes;
+  groups_wait(warp->cluster->arena, &warp->copy_groups, in->operands[0].value, &warp->clock);
+  return STEP_NEXT;
 }
 
 void decode_thread_copy(Decoder *d, Instruction *in) {
+  int grouping = take_one_of(d, "commit_group wait_group");
+  if (grouping >= 0) {
+    read_operands(d, in, grouping ? "n" : "");
+    in->execute = grouping ? wait_for_groups : commit;
+    return;
+  }
   unsigned form = need_one_of(d, "cg ca mbarrier");
   bool copies = form < 2;
   need_one_of(d, "shared shared::cta");
   in->space = SPACE_SHARED;
-  in->mode = !copies && take(d, "noinc");
   take_all(d, copies ? "global" : "arrive b64");
   read_operands(d, in, copies ? "aan?v" : "a");
   uint64_t size = copies ? in->operands[2].value : CHUNK_BYTES;

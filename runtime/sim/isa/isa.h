@@ -68,7 +68,6 @@ void leave_meetings(Warp *warp);
 // mbarrier.c
 Barrier *barrier_at(const Block *block, uint32_t offset); // null if there is none
 Barrier *find_barrier(Warp *warp, const Instruction *in, uint32_t address);
-void barrier_arrive(Warp *warp, const Instruction *in, Barrier *barrier, int64_t count);
 void barrier_receive(Warp *warp, const Instruction *in, Barrier *barrier, int64_t bytes);
 
 // tma.c: the first two return whether there was one to complete

@@ -96,15 +96,13 @@ static Step invalidate(Warp *warp, const Instruction *in, Lanes lanes) {
   return STEP_NEXT;
 }
 
-void barrier_arrive(Warp *warp, const Instruction *in, Barrier *barrier, int64_t count) {
+static void check_arrival(Warp *warp, const Instruction *in, const Barrier *barrier, int64_t count) {
   if (count > barrier->pending)
     fault(warp, in, FAULT_OVERRUN, "%s gets more than its %" PRId64 " arrivals in phase %u", name_of(barrier),
           barrier->count, barrier->phase);
   if (!barrier->observed)
     fault(warp, in, FAULT_OVERRUN, "%s gets an arrival for phase %u before anyone has waited for phase %u",
           name_of(barrier), barrier->phase, barrier->phase - 1);
-  barrier->pending -= count;
-  settle(warp, in, barrier);
 }
 
 static Step arrive(Warp *warp, const Instruction *in, Lanes lanes) {
@@ -113,12 +111,14 @@ static Step arrive(Warp *warp, const Instruction *in, Lanes lanes) {
     Barrier *barrier = barrier_named(warp, in, lane);
     bool counted = in->operand_count == 3 && !(in->mode & MODE_EXPECTS);
     int64_t count = counted ? count_in(warp, in, lane, 1) : 1;
+    check_arrival(warp, in, barrier, count);
     if (in->mode & MODE_EXPECTS) barrier->bytes += count_in(warp, in, lane, 0);
     if (in->mode & MODE_DROPS) barrier->count -= count;
     if (barrier != told) clock_join(warp->cluster->arena, &barrier->arrived, &warp->clock);
     told = barrier;
     warp->rows[in->rows[0]][lane] = barrier->phase;
-    barrier_arrive(warp, in, barrier, count);
+    barrier->pending -= count;
+    settle(warp, in, barrier);
   }
   order_lanes(warp);
   return STEP_YIELD;
