@@ -32,6 +32,8 @@ typedef enum Rewrite {
   REWRITE_LAZY = 64,
 } Rewrite;
 
+enum { ORDERED_REWRITES = 4 }; // those that work on the formula: skip, hoist, divide and fuse
+
 // One values(parameter: ...) clause.
 typedef struct ExpectedValues {
   const char *parameter;
@@ -47,13 +49,14 @@ typedef struct Clauses {
   bool no_overlap;    // overlap(0)
   Switch pingpong, stream;
   LIST(ExpectedValues) values;
-  LIST(const char *) distinct; // the parameters through which no two iterations write one element
-  unsigned without;            // a set of Rewrites
-  bool fast, exact, fp8, tf32; // the words of precision(...)
-  bool deterministic;          // an output's bits depend on nothing but its own inputs
-  bool timeline;               // each role records what it does
-  unsigned tune;               // the most candidates to compile, the untuned choice among them
-  unsigned given;              // a bit for each kind of clause that was parsed, whatever its value
+  LIST(const char *) distinct;        // the parameters through which no two iterations write one element
+  unsigned without;                   // a set of Rewrites
+  Rewrite rewrites[ORDERED_REWRITES]; // those that are to come first, in their order; then zeros
+  bool fast, exact, fp8, tf32;        // the words of precision(...)
+  bool deterministic;                 // an output's bits depend on nothing but its own inputs
+  bool timeline;                      // each role records what it does
+  unsigned tune;                      // the most candidates to compile, the untuned choice among them
+  unsigned given;                     // a bit for each kind of clause that was parsed, whatever its value
   unsigned written[3]; // no clause: the tile that the source's own loops step by, which is taken if it fits
 } Clauses;
 

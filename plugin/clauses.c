@@ -26,6 +26,7 @@ typedef enum ClauseKind {
   STREAM,
   PRECISION,
   WITHOUT,
+  REWRITES,
   VALUES,
   DETERMINISTIC,
   DISTINCT,
@@ -55,6 +56,7 @@ static const struct {
     [STREAM] = {"stream", "0", 1, {{"stream", 0, 1, 1}}},
     [VALUES] = {"values", "D: 64, 128", 0, {{0}}},
     [WITHOUT] = {"without", "hoist", 0, {{0}}},
+    [REWRITES] = {"rewrites", "fuse, skip", 0, {{0}}},
     [PRECISION] = {"precision", "fast", 0, {{0}}},
     [DISTINCT] = {"distinct", "out", 0, {{0}}},
     [DETERMINISTIC] = {"deterministic", "", 0, {{0}}},
@@ -69,7 +71,8 @@ static const struct {
     [DIRECTIVE_KERNEL] =
         {"kernel",
          "tile, depth, mma_depth, consumers, cluster, persistent, specialize, overlap, "
-         "pingpong, split, stream, values, distinct, without, precision, timeline, tune and deterministic",
+         "pingpong, split, stream, values, distinct, without, rewrites, precision, timeline, tune and "
+         "deterministic",
          ~0U},
     [DIRECTIVE_GRID] = {"grid", "no clauses", 0},
     [DIRECTIVE_PIPELINE] = {"pipeline", "depth and mma_depth", 1U << DEPTH | 1U << MMA_DEPTH},
@@ -227,14 +230,37 @@ static unsigned parse_words(Parser *p, const char *const *words, unsigned count)
   return given && take(p, ")") ? given : 0;
 }
 
+static const char *const rewrite_words[] = {"hoist", "divide", "exp2", "share", "fuse", "skip", "lazy"};
+
 static void parse_without(Parser *p, Clauses *clauses) {
-  static const char *const words[] = {"hoist", "divide", "exp2", "share", "fuse", "skip", "lazy"};
-  clauses->without = parse_words(p, words, COUNT_OF(words));
+  clauses->without = parse_words(p, rewrite_words, COUNT_OF(rewrite_words));
   if (!clauses->without)
     fail(p, p->at,
          "'without' takes the word 'hoist', 'divide', 'exp2', 'share', 'fuse', 'skip' or 'lazy', or several, "
          "in "
          "parentheses, as in without(fuse, skip)");
+}
+
+// Zero unless the next word names one of this set.
+static Rewrite take_rewrite(Parser *p, unsigned set) {
+  for (unsigned i = 0; i < COUNT_OF(rewrite_words); i++)
+    if (set >> i & 1 && take_word(p, rewrite_words[i])) return 1U << i;
+  return 0;
+}
+
+static void parse_rewrites(Parser *p, Clauses *clauses) {
+  unsigned left = REWRITE_SKIP | REWRITE_HOIST | REWRITE_DIVIDE | REWRITE_FUSE, count = 0;
+  Rewrite last = 0;
+  memset(clauses->rewrites, 0, sizeof clauses->rewrites);
+  while (take(p, count ? "," : "(") && (last = take_rewrite(p, left))) {
+    clauses->rewrites[count++] = last;
+    left &= ~last;
+  }
+  if (!last || !take(p, ")"))
+    fail(p, p->at,
+         "'rewrites' takes the words 'skip', 'hoist', 'divide' and 'fuse', each at most once, in "
+         "parentheses, as in rewrites(%s)",
+         syntax[REWRITES].example);
 }
 
 static void parse_precision(Parser *p, Clauses *clauses) {
@@ -322,6 +348,8 @@ static void parse_clause(Parser *p, Directive directive, Clauses *clauses) {
       parse_expected_values(p, clauses);
     else if (kind == WITHOUT)
       parse_without(p, clauses);
+    else if (kind == REWRITES)
+      parse_rewrites(p, clauses);
     else if (kind == DISTINCT)
       parse_distinct(p, clauses);
     else if (kind == DETERMINISTIC)

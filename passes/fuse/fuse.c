@@ -141,9 +141,38 @@ static bool normalises(Graph *g, const Step *step) {
   return false;
 }
 
+// Where fuse_rule applies it.
+static unsigned rank_of(Rewrite rewrite) {
+  return rewrite == REWRITE_SKIP ? 0 : rewrite == REWRITE_FUSE ? 2 : 1;
+}
+
+typedef LIST(unsigned) Sweeps; // each a set of Rewrites
+
+// One sweep applies its rewrites in the usual order, so another starts wherever the wanted order goes back.
+static Sweeps sweeps_for(Kernel *k) {
+  static const Rewrite usual[ORDERED_REWRITES] = {REWRITE_SKIP, REWRITE_HOIST, REWRITE_DIVIDE, REWRITE_FUSE};
+  Sweeps sweeps = {0};
+  unsigned placed = 0, rank = 0;
+  for (unsigned i = 0; i < 2 * ORDERED_REWRITES; i++) {
+    Rewrite next = i < ORDERED_REWRITES ? k->clauses.rewrites[i] : usual[i - ORDERED_REWRITES];
+    if (!(next & ~placed)) continue;
+    if (!placed || rank_of(next) < rank) LIST_PUSH(k->arena, sweeps, 0);
+    sweeps.items[sweeps.count - 1] |= next;
+    placed |= next;
+    rank = rank_of(next);
+  }
+  return sweeps;
+}
+
 Step fuse_step(Kernel *k, Graph *g, const Step *step) {
   Step fused = rewrite_step(g, step, split_block_tests, g);
-  fused =
-      rewrite_step(g, &fused, visit, &(Fuser){k, g, step->variables, normalises(g, step), fuse_rule, {0}});
+  bool steady = normalises(g, step);
+  Sweeps sweeps = sweeps_for(k);
+  unsigned without = k->clauses.without;
+  LIST_EACH (sweep, sweeps) {
+    k->clauses.without = without | ~sweep;
+    fused = rewrite_step(g, &fused, visit, &(Fuser){k, g, step->variables, steady, fuse_rule, {0}});
+  }
+  k->clauses.without = without;
   return rewrite_step(g, &fused, visit, &(Fuser){k, g, step->variables, .rule = widen_rule});
 }
