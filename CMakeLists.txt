@@ -52,9 +52,14 @@ set_property(SOURCE plugin/shims/options.cpp PROPERTY COMPILE_DEFINITIONS
              TAWA_PTXAS="${TAWA_PTXAS}" TAWA_LIBDEVICE="${TAWA_LIBDEVICE}")
 set_property(SOURCE plugin/shims/entry.cpp PROPERTY COMPILE_DEFINITIONS TAWA_VERSION="${PROJECT_VERSION}")
 
+# Other plugins' passes call these. Our own calls stay direct.
+file(GLOB exported_sources CONFIGURE_DEPENDS passes/support/*.c passes/tile/*.c)
+set_property(SOURCE ${exported_sources} plugin/kernel.c plugin/pipeline.c
+             PROPERTY COMPILE_OPTIONS -fvisibility=default)
+
 add_library(tawa MODULE)
 target_link_libraries(tawa PRIVATE tawa_objects)
-target_link_options(tawa PRIVATE LINKER:--no-undefined)
+target_link_options(tawa PRIVATE LINKER:--no-undefined,-Bsymbolic)
 
 add_subdirectory(clang-frontend)
 add_subdirectory(runtime)

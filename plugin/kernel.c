@@ -2,6 +2,7 @@
 
 #include "passes/raise/ir.h"
 #include "plugin/clauses.h"
+#include "plugin/history.h"
 #include "plugin/shims/diagnostics.h"
 #include "plugin/shims/function.h"
 #include "plugin/shims/options.h"
@@ -18,13 +19,13 @@ Functions module_kernels(Arena *arena, LLVMModuleRef module) {
   return kernels;
 }
 
-static void read_clauses(Kernel *k) {
-  const char *chosen = function_attribute(k->function, DEFAULTS_ATTRIBUTE);
-  if (chosen) clauses_parse(k->arena, DIRECTIVE_KERNEL, chosen, &k->clauses);
+void kernel_read_given_clauses(Kernel *k) {
   Options flags = options();
   k->clauses.deterministic = flags.deterministic;
   k->clauses.timeline = flags.timeline;
   if (flags.tune) k->clauses.tune = USUAL_CANDIDATES;
+  Lines earlier = history_flags(k->arena, k->module);
+  LIST_EACH (text, earlier) clauses_parse(k->arena, DIRECTIVE_KERNEL, text, &k->clauses);
   for (const ClauseDefault *given = flags.defaults; given->clause; given++) {
     if (!*given->values) continue;
     const char *text = arena_printf(k->arena, "%s(%s)", given->clause, given->values);
@@ -35,6 +36,15 @@ static void read_clauses(Kernel *k) {
   }
   const char *text = function_attribute(k->function, KERNEL_ATTRIBUTE);
   const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, text, &k->clauses).message;
+  if (error) kernel_error(k, NULL, "%s", error);
+}
+
+static void read_clauses(Kernel *k) {
+  const char *chosen = function_attribute(k->function, DEFAULTS_ATTRIBUTE);
+  if (chosen) clauses_parse(k->arena, DIRECTIVE_KERNEL, chosen, &k->clauses);
+  kernel_read_given_clauses(k);
+  if (k->failed || !k->session->parameters) return;
+  const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, k->session->parameters, &k->clauses).message;
   if (error) kernel_error(k, NULL, "%s", error);
 }
 

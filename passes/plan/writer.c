@@ -1,45 +1,20 @@
 #include "passes/plan/writer.h"
 
 #include "passes/plan/plan.h"
+#include "passes/support/lines.h"
 #include "plugin/shims/function.h"
 #include "runtime/plan/format.h"
 
 #include <stdio.h>
 #include <string.h>
 
-// Each is a list of nodes that hold one string. The position of a value is the number in its name.
+// Each is a list of lines. The position of a value is the number in its name.
 #define HEAD_METADATA "tawa.plan"
 #define VALUES_METADATA "tawa.plan.values"
 #define FORMS_METADATA "tawa.plan.forms"
 
-typedef LIST(const char *) Lines;
-
-// What is no string reads as empty, and so makes a plan that the runtime refuses.
-static const char *line_of(Arena *arena, LLVMValueRef node) {
-  LLVMValueRef string = NULL;
-  if (LLVMGetMDNodeNumOperands(node) == 1) LLVMGetMDNodeOperands(node, &string);
-  unsigned length = 0;
-  const char *text = string ? LLVMGetMDString(string, &length) : NULL;
-  return arena_printf(arena, "%.*s", (int)length, text ? text : "");
-}
-
-static Lines read_lines(Arena *arena, LLVMModuleRef module, const char *list) {
-  unsigned count = LLVMGetNamedMetadataNumOperands(module, list);
-  LLVMValueRef *nodes = ARENA_NEW(arena, LLVMValueRef, count);
-  LLVMGetNamedMetadataOperands(module, list, nodes);
-  Lines lines = {0};
-  for (unsigned i = 0; i < count; i++) LIST_PUSH(arena, lines, line_of(arena, nodes[i]));
-  return lines;
-}
-
 static LLVMMetadataRef unique(const Kernel *k, const char *text) {
   return LLVMMDStringInContext2(k->context, text, strlen(text));
-}
-
-static void append_line(const Kernel *k, const char *list, const char *text) {
-  LLVMMetadataRef string = unique(k, text);
-  LLVMAddNamedMetadataOperand(k->module, list,
-                              LLVMMetadataAsValue(k->context, LLVMMDNodeInContext2(k->context, &string, 1)));
 }
 
 const char *writer_quote(const Writer *w, const char *text) {
@@ -64,9 +39,9 @@ static const char *pragma_location(const Kernel *k) {
 
 static void write_head(const Writer *w) {
   Kernel *k = w->k;
-  append_line(k, HEAD_METADATA,
-              arena_printf(k->arena, "%d\n  (kernel %s %s)", PLAN_VERSION, writer_quote(w, kernel_name(k)),
-                           writer_quote(w, pragma_location(k))));
+  lines_append(k->module, HEAD_METADATA,
+               arena_printf(k->arena, "%d\n  (kernel %s %s)", PLAN_VERSION, writer_quote(w, kernel_name(k)),
+                            writer_quote(w, pragma_location(k))));
   unsigned count = user_parameter_count(k->function);
   if (count > PLAN_MAX_PARAMETERS)
     kernel_error(k, NULL, "the kernel has %u arguments, but at most %d are supported", count,
@@ -75,9 +50,9 @@ static void write_head(const Writer *w) {
     LLVMValueRef parameter = LLVMGetParam(k->function, i);
     const char *name = LLVMGetValueName2(parameter, &(size_t){0});
     if (!*name) name = arena_printf(k->arena, "argument %u", i + 1);
-    append_line(k, HEAD_METADATA,
-                arena_printf(k->arena, "(parameter %s %s)", writer_quote(w, name),
-                             plan_type_name(LLVMTypeOf(parameter))));
+    lines_append(k->module, HEAD_METADATA,
+                 arena_printf(k->arena, "(parameter %s %s)", writer_quote(w, name),
+                              plan_type_name(LLVMTypeOf(parameter))));
   }
 }
 
@@ -90,7 +65,7 @@ static const char *name_next_value(Writer *w, const char *text) {
 Writer writer_open(Kernel *k) {
   Writer w = {.k = k};
   if (!LLVMGetNamedMetadataNumOperands(k->module, HEAD_METADATA)) write_head(&w);
-  Lines values = read_lines(k->arena, k->module, VALUES_METADATA);
+  Lines values = lines_read(k->arena, k->module, VALUES_METADATA);
   LIST_EACH (text, values) name_next_value(&w, text);
   return w;
 }
@@ -106,22 +81,22 @@ const char *writer_name(Writer *w, PlanValue *value) {
     kernel_error(w->k, NULL,
                  "the kernel's sizes and indices take more than %d operations to compute at launch; split it",
                  PLAN_MAX_VALUES);
-  append_line(w->k, VALUES_METADATA, text);
+  lines_append(w->k->module, VALUES_METADATA, text);
   return value->name = name_next_value(w, text);
 }
 
 bool writer_add(Writer *w, const char *form) {
   if (map_get(&w->forms, unique(w->k, form))) return false;
   map_put(w->k->arena, &w->forms, unique(w->k, form), form);
-  append_line(w->k, FORMS_METADATA, form);
+  lines_append(w->k->module, FORMS_METADATA, form);
   return true;
 }
 
 char *plan_text(Arena *arena, LLVMModuleRef module) {
-  Lines lines = read_lines(arena, module, HEAD_METADATA);
+  Lines lines = lines_read(arena, module, HEAD_METADATA);
   if (!lines.count) return NULL;
-  Lines values = read_lines(arena, module, VALUES_METADATA),
-        forms = read_lines(arena, module, FORMS_METADATA);
+  Lines values = lines_read(arena, module, VALUES_METADATA),
+        forms = lines_read(arena, module, FORMS_METADATA);
   for (unsigned i = 0; i < values.count; i++)
     LIST_PUSH(arena, lines, arena_printf(arena, "(let v%u (%s))", i, values.items[i]));
   LIST_EACH (form, forms) LIST_PUSH(arena, lines, form);

@@ -3,6 +3,7 @@
 #include "passes/raise/ir.h"
 #include "plugin/cuda/cuda.h"
 #include "plugin/host/host.h"
+#include "plugin/host/load.h"
 #include "plugin/host/ptx.h"
 #include "plugin/host/stub.h"
 #include "plugin/kernel.h"
@@ -28,6 +29,7 @@ static void lower(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine)
   k->session->trusted = !*custom;
   const char *error = run_passes(k->session, device, machine, *custom ? custom : default_pipeline(k->arena));
   if (error) kernel_error(k, NULL, "-tawa-passes: %s", error);
+  if (*custom && going_well(k)) end_of_passes(k->session, device);
 }
 
 static Compiled generate(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
@@ -70,6 +72,7 @@ Compiled compile_with(Kernel *k, const char *more_clauses) {
 
 Compiled compile_kernel(Kernel *k) {
   k->session->name = ptx_identifier(k->arena, value_name(k->function));
+  if (*options().load) return load_compiled(k);
   Compiled compiled = compile_with(k, "");
   if (going_well(k) && k->clauses.tune > 1) add_candidates(k, &compiled);
   return compiled;

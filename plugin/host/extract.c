@@ -1,8 +1,9 @@
 // tawa-extract: makes a device module out of a host module.
 // Needs:  kernels marked by the front end, or by the attribute.
 // Leaves: NVPTX's triple and layout; the kernels, whose parameters are scalars and pointers, and what they
-//         reach.
+//         reach; an empty history.
 #include "passes/raise/ir.h"
+#include "plugin/history.h"
 #include "plugin/host/host.h"
 #include "plugin/host/ptx.h"
 #include "plugin/host/signature.h"
@@ -76,5 +77,6 @@ bool extract_kernels(Session *session, LLVMModuleRef module, const char *only) {
   module_keep_only(module, entries.items, entries.count);
   module_drop_host_details(module);
   ptx_set_target(module);
+  history_start(session->arena, module);
   return true;
 }

@@ -1,4 +1,4 @@
-// The two passes that start from the host's module. Each returns whether the IR changed.
+// The passes that start from the host's module, or end the device's. Each returns whether the IR changed.
 #ifndef TAWA_HOST_H
 #define TAWA_HOST_H
 
@@ -10,5 +10,8 @@ bool compile_kernels(LLVMModuleRef module);
 // tawa-extract: turns the module itself into a device module, with the kernel named `only`, or all if that is
 // "".
 bool extract_kernels(Session *session, LLVMModuleRef module, const char *only);
+
+// tawa-finish: readies a lowered device module for llc, and writes its plan to a file.
+bool finish_module(Session *session, LLVMModuleRef module, const char *plan_path);
 
 #endif

@@ -121,14 +121,18 @@ static const char *print(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef m
   return ptx_mend(k->arena, ptx);
 }
 
-const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
+void ptx_finish(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
   link_libdevice(k, device);
   settle_functions(k, device);
-  if (k->failed) return NULL;
+  if (k->failed) return;
   module_settle_debug_info(device);
   const char *error = run_passes(k->session, device, machine, optimiser);
   assert(!error);
   kernel_save_module(k, device, "optimised");
   check_lowered(k, device);
+}
+
+const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
+  ptx_finish(k, device, machine);
   return k->failed ? NULL : print(k, device, machine);
 }

@@ -15,7 +15,9 @@ void ptx_set_target(LLVMModuleRef module);
 // The name, with each byte that PTX forbids spelt in hexadecimal.
 const char *ptx_identifier(Arena *arena, const char *name);
 
-// Links libdevice, inlines, optimises and prints. Null after an error.
+// Links libdevice, inlines and optimises.
+void ptx_finish(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine);
+// That, and prints. Null after an error.
 const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine);
 
 // Runs ptxas, and passes on what it says of the code.

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 LLVM_C_EXTERN_C_BEGIN
+#pragma GCC visibility push(default) // for other plugins' passes
 
 // Dominators, post-dominators and loops, valid until the control flow changes.
 typedef struct Cfg Cfg;
@@ -58,6 +59,7 @@ LLVMBasicBlockRef cfg_clone_blocks(LLVMBasicBlockRef *blocks, unsigned count, co
 // Turns the scalar allocas of the entry block into phis.
 void cfg_promote_allocas(LLVMValueRef function);
 
+#pragma GCC visibility pop
 LLVM_C_EXTERN_C_END
 
 #endif

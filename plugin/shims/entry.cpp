@@ -5,9 +5,12 @@
 
 extern "C" {
 #include "plugin/host/host.h"
+#include "plugin/listing.h"
+#include "plugin/outsiders.h"
 }
 
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/Path.h>
 
@@ -16,39 +19,97 @@ extern "C" {
 using namespace llvm;
 
 namespace {
-struct TawaPass : PassInfoMixin<TawaPass> {
-  explicit TawaPass(std::function<bool(LLVMModuleRef)> body) : body(std::move(body)) {}
-  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+using Body = std::function<bool(LLVMModuleRef)>;
+
+// PassInfoMixin would give all our passes one name, since they share a class.
+struct TawaPass : detail::PassConcept<Module, ModuleAnalysisManager> {
+  TawaPass(StringRef id, StringRef parameters, bool required, Body body)
+      : id(id), parameters(parameters), required(required), body(std::move(body)) {}
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) override {
     return body(wrap(&module)) ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
-  static bool isRequired() { return true; } // also at -O0
-  std::function<bool(LLVMModuleRef)> body;
+  void printPipeline(raw_ostream &out, function_ref<StringRef(StringRef)>) override {
+    out << id << (parameters.empty() ? "" : "<" + parameters + ">");
+  }
+  [[nodiscard]] StringRef name() const override { return id; }
+  [[nodiscard]] bool isRequired() const override { return required; }
+  StringRef id;
+  std::string parameters;
+  bool required;
+  Body body;
+};
+
+struct OnePass : ModulePassManager {
+  explicit OnePass(TawaPass pass) { Passes.push_back(std::make_unique<TawaPass>(std::move(pass))); }
 };
 } // namespace
 
+static void add_pass(PassBuilder &builder, ModulePassManager &passes, TawaPass pass) {
+  if (auto *instrumentation = builder.getPassInstrumentationCallbacks())
+    instrumentation->addClassToPassName(pass.id, pass.id);
+  passes.addPass<ModulePassManager>(OnePass(std::move(pass)));
+}
+
+// LLVM's passes that one of ours runs are parts of it, which -opt-bisect-limit may not skip.
+static bool run_whole(Session *session, const ::Pass *pass, const char *parameters, LLVMModuleRef module) {
+  LLVMContext &context = unwrap(module)->getContext();
+  OptPassGate open, &usual = context.getOptPassGate();
+  context.setOptPassGate(open);
+  bool changed = run_pass(session, pass, parameters, module);
+  context.setOptPassGate(usual);
+  return changed;
+}
+
 static void register_names(PassBuilder &builder, const std::shared_ptr<Session> &session) {
-  builder.registerPipelineParsingCallback([session](StringRef name, ModulePassManager &passes,
-                                                    ArrayRef<PassBuilder::PipelineElement>) {
-    if (const ::Pass *pass = pass_named(name.str().c_str())) {
-      passes.addPass(TawaPass([=](LLVMModuleRef module) { return run_pass(session.get(), pass, module); }));
-    } else if (PassBuilder::checkParametrizedPassName(name, "tawa-extract")) {
-      std::string only = name.split('<').second.split('>').first.str();
-      passes.addPass(TawaPass(
-          [=](LLVMModuleRef module) { return extract_kernels(session.get(), module, only.c_str()); }));
-    } else if (name == "tawa") {
-      passes.addPass(TawaPass(compile_kernels));
-    } else {
-      return false;
-    }
-    return true;
+  builder.registerPipelineParsingCallback([&builder, session](StringRef text, ModulePassManager &passes,
+                                                              ArrayRef<PassBuilder::PipelineElement> inner) {
+    auto [name, rest] = text.split('<');
+    if (!inner.empty() || (name != text && !rest.consume_back(">"))) return false;
+    const char *parameters = arena_printf(session->arena, "%s", rest.str().c_str());
+    auto add = [&](StringRef id, bool required, Body body) {
+      add_pass(builder, passes, TawaPass(id, parameters, required, std::move(body)));
+      return true;
+    };
+    if (text == "tawa") return add("tawa", true, compile_kernels);
+    if (text == "tawa-print-passes")
+      return add("tawa-print-passes", true, [=](LLVMModuleRef) { return print_passes(session->arena); });
+    if (name == "tawa-extract")
+      return add("tawa-extract", true,
+                 [=](LLVMModuleRef module) { return extract_kernels(session.get(), module, parameters); });
+    if (name == "tawa-finish")
+      return add("tawa-finish", true,
+                 [=](LLVMModuleRef module) { return finish_module(session.get(), module, parameters); });
+    Passes named = passes_named(session->arena, name.str().c_str());
+    for (const ::Pass *pass : ArrayRef(named.items, named.count))
+      add(pass->name, !pass->is_optional,
+          [=](LLVMModuleRef module) { return run_whole(session.get(), pass, parameters, module); });
+    return named.count > 0;
   });
+}
+
+// Only an optional pass can be skipped, but a required one is reported too.
+static void watch_outsiders(PassInstrumentationCallbacks &callbacks,
+                            const std::shared_ptr<Session> &session) {
+  // A pass on anything smaller runs inside one on its module.
+  auto module = std::make_shared<const Module *>();
+  auto admit = [&callbacks, session, module](StringRef id, const Any &unit) {
+    if (const auto *whole = any_cast<const Module *>(&unit)) *module = *whole;
+    if (*module && !session->trusted && !session->failed &&
+        !isSpecialPass(id, {"PassManager", "PassAdaptor"}))
+      admit_outsider(session.get(), wrap(*module), callbacks.getPassNameForClassName(id).str().c_str());
+    return !session->failed;
+  };
+  callbacks.registerShouldRunOptionalPassCallback(admit);
+  callbacks.registerBeforeNonSkippedPassCallback(admit);
 }
 
 const char *run_passes(Session *session, LLVMModuleRef module, LLVMTargetMachineRef machine,
                        const char *list) {
+  std::shared_ptr<Session> borrowed(session, [](Session *) {});
   PassInstrumentationCallbacks instrumentation;
-  instrumentation.registerShouldRunOptionalPassCallback(
-      [=](StringRef, const Any &) { return !session->failed; });
+  watch_outsiders(instrumentation, borrowed);
+  StandardInstrumentations standard(unwrap(module)->getContext(), false);
+  if (!session->is_quiet) standard.registerCallbacks(instrumentation);
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -59,7 +120,7 @@ const char *run_passes(Session *session, LLVMModuleRef module, LLVMTargetMachine
   builder.registerCGSCCAnalyses(components);
   builder.registerModuleAnalyses(modules);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  register_names(builder, std::shared_ptr<Session>(session, [](Session *) {}));
+  register_names(builder, borrowed);
 
   // The first name would otherwise fix the level of all: after a function pass, ours would be unknown.
   ModulePassManager passes;
@@ -76,8 +137,12 @@ static void register_plugin(PassBuilder &builder) {
   });
   session->arena = arena_create();
   register_names(builder, session);
-  builder.registerPipelineStartEPCallback(
-      [](ModulePassManager &passes, OptimizationLevel) { passes.addPass(TawaPass(compile_kernels)); });
+  // Clang's own passes never see a device module.
+  if (auto *callbacks = builder.getPassInstrumentationCallbacks(); callbacks && !inside_clang())
+    watch_outsiders(*callbacks, session);
+  builder.registerPipelineStartEPCallback([&builder](ModulePassManager &passes, OptimizationLevel) {
+    add_pass(builder, passes, TawaPass("tawa", "", true, compile_kernels));
+  });
 }
 
 extern "C" [[gnu::visibility("default")]] PassPluginLibraryInfo llvmGetPassPluginInfo() {

@@ -13,6 +13,8 @@ static std::string in_cuda_home(const char *file, const char *as_built) {
 
 static Flag passes("tawa-passes", cl::desc("Passes to run on each device module, in place of the default"));
 static Flag save("tawa-save", cl::desc("Folder for the IR after each pass, the plan and the PTX"));
+static Flag load("tawa-load", cl::desc("Folder with the plan and the PTX to take, in place of compiling"));
+static Flag allow("tawa-allow", cl::desc("LLVM's passes that may run where they are not known to be safe"));
 static Flag ptxas("tawa-ptxas", cl::desc("Path of ptxas"), cl::init(in_cuda_home("/bin/ptxas", TAWA_PTXAS)));
 static Flag libdevice("tawa-libdevice", cl::desc("Path of libdevice.10.bc"),
                       cl::init(in_cuda_home("/nvvm/libdevice/libdevice.10.bc", TAWA_LIBDEVICE)));
@@ -51,5 +53,7 @@ Options options() {
            default_of("precision", precision), default_of("tune", tune)},
           deterministic,
           timeline,
-          tune.getNumOccurrences() > 0};
+          tune.getNumOccurrences() > 0,
+          load.c_str(),
+          allow.c_str()};
 }

@@ -15,6 +15,7 @@ typedef struct Options {
   const char *passes, *save, *ptxas, *libdevice;
   ClauseDefault defaults[16]; // up to a null clause
   bool deterministic, timeline, tune;
+  const char *load, *allow;
 } Options;
 
 Options options(void);

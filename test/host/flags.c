@@ -29,11 +29,7 @@
 // RUN: not %{cc} -mllvm -tawa-passes=tawa-nothing 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 // UNKNOWN: error: -tawa-passes: unknown module pass 'tawa-nothing'
 // RUN: not %{cc} -mllvm -tawa-passes=sroa,tawa-prepare 2>&1 | FileCheck %s --check-prefix=PLAN
-// PLAN: error: the passes made no launch plan for 'gemm'; the default list is tawa-prepare,
-// RUN: not %{cc} -mllvm -tawa-passes=tawa-prepare,tawa-tile 2>&1 | FileCheck %s --check-prefix=SHORT
-// SHORT: error: no pass has lowered this call to 'tawa.
-// RUN: not %{cc} -mllvm -tawa-passes=tawa-prepare,tawa-print-plan 2>&1 | FileCheck %s --check-prefix=UNTILED
-// UNTILED: error: no pass has made 'gemm' a GPU entry point
+// PLAN: error: the list of passes must go on with tawa-tile, which leaves the tile IR
 
 // RUN: not %{cc} -mllvm -tawa-save=%s/folder 2>&1 | FileCheck %s --check-prefix=SAVE
 // SAVE: error: -tawa-save cannot write to '{{.*}}/folder'
