@@ -47,17 +47,21 @@ def compile_kernel(folder: Path, lib: Path, suite: str, contender: str, options:
     return built
 
 
-def build(folder: Path, lib: Path, suites: list[str], contenders: dict[str, Options]) -> bool:
+def build_lineups(folder: Path, lib: Path, lineups: Lineups, workers: int | None) -> bool:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MANIFEST).unlink(missing_ok=True)
     shutil.copyfile(lib / RUNTIME, folder / RUNTIME)
-    peers = [peer for suite in suites for peer in SUITES[suite].own_peers.values()]
-    lineups = {suite: SUITES[suite].variants or contenders for suite in (*suites, *peers)}
     jobs = [(suite, *contender) for suite, lineup in lineups.items() for contender in lineup.items()]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         built = list(pool.map(lambda job: compile_kernel(folder, lib, *job), jobs))
     (folder / MANIFEST).write_text(json.dumps({"version": MANIFEST_VERSION, "suites": lineups}, indent=2))
     return all(built)
+
+
+def build(folder: Path, lib: Path, suites: list[str], contenders: dict[str, Options]) -> bool:
+    peers = [peer for suite in suites for peer in SUITES[suite].own_peers.values()]
+    lineups = {suite: SUITES[suite].variants or contenders for suite in (*suites, *peers)}
+    return build_lineups(folder, lib, lineups, os.cpu_count())
 
 
 def read_lineups(folder: Path, suites: list[str], names: list[str] | None) -> Lineups:
