@@ -54,7 +54,7 @@ set_property(SOURCE plugin/shims/entry.cpp PROPERTY COMPILE_DEFINITIONS TAWA_VER
 
 # Other plugins' passes call these. Our own calls stay direct.
 file(GLOB exported_sources CONFIGURE_DEPENDS passes/support/*.c passes/tile/*.c)
-set_property(SOURCE ${exported_sources} plugin/kernel.c plugin/pipeline.c
+set_property(SOURCE ${exported_sources} intrinsics/target.c plugin/kernel.c plugin/pipeline.c
              PROPERTY COMPILE_OPTIONS -fvisibility=default)
 
 add_library(tawa MODULE)

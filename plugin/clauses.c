@@ -1,5 +1,7 @@
 #include "plugin/clauses.h"
 
+#include "intrinsics/target.h"
+
 #include <ctype.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -32,6 +34,7 @@ typedef enum ClauseKind {
   DISTINCT,
   TIMELINE,
   TUNE,
+  TARGET,
   CLAUSE_KINDS
 } ClauseKind;
 
@@ -58,6 +61,7 @@ static const struct {
     [WITHOUT] = {"without", "hoist", 0, {{0}}},
     [REWRITES] = {"rewrites", "fuse, skip", 0, {{0}}},
     [PRECISION] = {"precision", "fast", 0, {{0}}},
+    [TARGET] = {"target", "sm_90a, sm_80", 0, {{0}}},
     [DISTINCT] = {"distinct", "out", 0, {{0}}},
     [DETERMINISTIC] = {"deterministic", "", 0, {{0}}},
     [TIMELINE] = {"timeline", "", 0, {{0}}},
@@ -68,12 +72,12 @@ static const struct {
   const char *name, *choices;
   unsigned allowed;
 } directives[] = {
-    [DIRECTIVE_KERNEL] =
-        {"kernel",
-         "tile, depth, mma_depth, consumers, cluster, persistent, specialize, overlap, "
-         "pingpong, split, stream, values, distinct, without, rewrites, precision, timeline, tune and "
-         "deterministic",
-         ~0U},
+    [DIRECTIVE_KERNEL] = {"kernel",
+                          "tile, depth, mma_depth, consumers, cluster, persistent, specialize, overlap, "
+                          "pingpong, split, stream, values, distinct, without, rewrites, precision, "
+                          "timeline, tune, target and "
+                          "deterministic",
+                          ~0U},
     [DIRECTIVE_GRID] = {"grid", "no clauses", 0},
     [DIRECTIVE_PIPELINE] = {"pipeline", "depth and mma_depth", 1U << DEPTH | 1U << MMA_DEPTH},
 };
@@ -277,6 +281,18 @@ static void parse_precision(Parser *p, Clauses *clauses) {
          clauses->fp8 ? "fp8" : "tf32");
 }
 
+static void parse_targets(Parser *p, Clauses *clauses) {
+  const char *names[TARGET_COUNT], *choices = "";
+  for (unsigned i = 0; i < TARGET_COUNT; i++) {
+    names[i] = targets[i].name;
+    choices = arena_printf(p->arena, "%s%s, ", choices, names[i]);
+  }
+  clauses->targets = parse_words(p, names, TARGET_COUNT);
+  if (!clauses->targets)
+    fail(p, p->at, "'target' takes %sor several, in parentheses, as in target(%s)", choices,
+         syntax[TARGET].example);
+}
+
 static void parse_expected_values(Parser *p, Clauses *clauses) {
   const char *name = take(p, "(") ? skip_space(p) : "";
   int length = isdigit((unsigned char)*name) ? 0 : word_length(name);
@@ -350,6 +366,8 @@ static void parse_clause(Parser *p, Directive directive, Clauses *clauses) {
       parse_without(p, clauses);
     else if (kind == REWRITES)
       parse_rewrites(p, clauses);
+    else if (kind == TARGET)
+      parse_targets(p, clauses);
     else if (kind == DISTINCT)
       parse_distinct(p, clauses);
     else if (kind == DETERMINISTIC)

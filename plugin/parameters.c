@@ -79,7 +79,7 @@ void take_flags(Kernel *k) {
   Lines added = history_add_flags(k->arena, k->module);
   LIST_EACH (flag, added) {
     const Pass *taker = taker_of(k, name_of(k->arena, flag));
-    if (taker && taker->keeps_parameters && history_has_pass(k->arena, k->module, taker->name))
-      kernel_error(k, NULL, "the flag for %s comes too late: give it to the run of %s", flag, taker->name);
+    if ((!taker || taker->keeps_parameters) && history_has_pass(k->arena, k->module, "tawa-tile"))
+      kernel_error(k, NULL, "the flag for %s comes too late: give it to the run of tawa-tile", flag);
   }
 }

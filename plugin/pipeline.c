@@ -13,6 +13,7 @@
 static bool is_tiled(Kernel *k) { return ops_have_tiles(k) || op_find(k, OP_CONSUMER); }
 static bool is_streamed(Kernel *k) { return op_find(k, OP_STRETCH); }
 static bool has_grouped_tiles(Kernel *k) { return op_find(k, OP_GROUP) && ops_have_tiles(k); }
+static bool lacks_producer_warps(Kernel *k) { return op_find(k, OP_PRODUCER) && !producer_count(k); }
 static bool wants_timeline(Kernel *k) { return k->clauses.timeline; }
 
 static bool has_short_sums(Kernel *k) {
@@ -22,8 +23,10 @@ static bool has_short_sums(Kernel *k) {
   return false;
 }
 
-// An optional rewrite of the consumers' work. It changes which tiles are live together.
+// An optional rewrite of the consumers' work, and the passes that come too late for one: the first fills its
+// loops with branches, and the second must know which tiles are live together.
 #define CONSUMER_REWRITE .needs = "tawa-split-warps", .is_optional = true
+#define LATE "tawa-weave tawa-allocate"
 
 // The comments give the reasons for a place that the declarations leave open.
 static const Pass pipeline[] = {
@@ -44,23 +47,25 @@ static const Pass pipeline[] = {
     {"tawa-split-warps", split_warps, "a branch for each role", .needs = "tawa-persist tawa-insert-arefs",
      .is_due = is_tiled},
     // Before pipeline-stages: that peels the loops.
-    {"tawa-share-sums", share_sums, "sums in shares", CONSUMER_REWRITE, .precedes = "tawa-allocate"},
+    {"tawa-share-sums", share_sums, "sums in shares", CONSUMER_REWRITE, .precedes = LATE},
     {"tawa-pipeline-stages", pipeline_stages, "products that run a step late", CONSUMER_REWRITE,
-     .precedes = "tawa-stagger tawa-allocate", .takes = "overlap pingpong"},
+     .precedes = "tawa-stagger " LATE, .takes = "overlap pingpong"},
     // After pipeline-stages: it leaves loops of several blocks.
-    {"tawa-speculate", speculate, "steps with no maximum", CONSUMER_REWRITE, .precedes = "tawa-allocate"},
-    {"tawa-stagger", stagger, "turns at the special-function unit", CONSUMER_REWRITE,
-     .precedes = "tawa-allocate", .takes = "pingpong"},
+    {"tawa-speculate", speculate, "steps with no maximum", CONSUMER_REWRITE, .precedes = LATE},
+    {"tawa-stagger", stagger, "turns at the special-function unit", CONSUMER_REWRITE, .precedes = LATE,
+     .takes = "pingpong"},
     // After pipeline-stages: a delayed product is added to its sum as late.
     {"tawa-promote", promote, "sums of 8-bit floats in full precision", .needs = "tawa-split-warps",
      .is_due = has_short_sums},
     // After pipeline-stages: it takes the loops of products alone.
-    {"tawa-pipeline-mma", pipeline_mma, "products in flight", .needs = "tawa-promote",
-     .precedes = "tawa-allocate", .takes = "mma_depth pingpong", .is_optional = true},
+    {"tawa-pipeline-mma", pipeline_mma, "products in flight", .needs = "tawa-promote", .precedes = LATE,
+     .takes = "mma_depth pingpong", .is_optional = true},
     // After pipeline-mma: panels go out under products in flight.
-    {"tawa-defer-stores", defer_stores, "stores under the next tile", CONSUMER_REWRITE,
-     .precedes = "tawa-allocate", .takes = "overlap"},
-    {"tawa-allocate", allocate, "places in shared memory, and counts of registers", .needs = "tawa-promote",
+    {"tawa-defer-stores", defer_stores, "stores under the next tile", CONSUMER_REWRITE, .precedes = LATE,
+     .takes = "overlap"},
+    {"tawa-weave", weave, "the producer's work among the consumers'", .needs = "tawa-promote",
+     .is_due = lacks_producer_warps},
+    {"tawa-allocate", allocate, "places in shared memory, and counts of registers", .needs = "tawa-weave",
      .is_due = is_tiled},
     {"tawa-timeline", record_timeline, "the timeline's readings", .needs = "tawa-allocate",
      .takes = "timeline", .is_due = wants_timeline},

@@ -25,7 +25,7 @@ __attribute__((constructor)) static void register_pass(void) {
                             take_turns,
                             .leaves = "turns at the products",
                             .needs = "tawa-pipeline-mma",
-                            .precedes = "tawa-allocate",
+                            .precedes = "tawa-weave tawa-allocate",
                             .is_optional = true};
   tawa_register_pass(&pass);
 }

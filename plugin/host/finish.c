@@ -39,7 +39,7 @@ bool finish_module(Session *session, LLVMModuleRef module, const char *plan_path
                  kernel_name(&k));
   else if (!is_one_kernel(&k, entries))
     kernel_error(&k, NULL, "a plan describes one kernel; choose it with tawa-extract<NAME>");
-  LLVMTargetMachineRef machine = ptx_create_machine();
+  LLVMTargetMachineRef machine = ptx_create_machine(target_of(&k));
   if (!k.failed) ptx_finish(&k, module, machine);
   LLVMDisposeTargetMachine(machine);
   if (!k.failed) write_plan(&k, plan_path);

@@ -38,8 +38,25 @@ static bool has_same_parameters(Kernel *k, const char *plan) {
   return !strstr(plan, start);
 }
 
+// llc names the architecture that the code is written for, and -tawa-save the one it is assembled for. Null
+// after an error.
+static const char *as_written(Kernel *k, const char *ptx) {
+  const Target *target = target_of(k);
+  const char *names[] = {target->written_for, target->assembled_for};
+  for (unsigned i = 0; i < COUNT_OF(names); i++) {
+    const char *line = arena_printf(k->arena, "\n.target %s\n", names[i]), *at = strstr(ptx, line);
+    if (at)
+      return arena_printf(k->arena, "%.*s\n.target %s\n%s", (int)(at - ptx), ptx, target->written_for,
+                          at + strlen(line));
+  }
+  kernel_error(k, NULL, "the PTX in '%s' is not for %s; give llc -mcpu=%s -mattr=%s", options().load,
+               target->name, target->written_for, target->isa);
+  return NULL;
+}
+
 Compiled load_compiled(Kernel *k) {
   const char *plan = read_saved(k, "plan"), *ptx = read_saved(k, "ptx");
+  if (ptx) ptx = as_written(k, ptx);
   if (!plan || !ptx) return (Compiled){0};
   const char *head = arena_printf(k->arena, "(plan %d\n", PLAN_VERSION);
   if (strncmp(plan, head, strlen(head)) != 0 || !has_same_parameters(k, plan)) {
@@ -49,6 +66,6 @@ Compiled load_compiled(Kernel *k) {
     return (Compiled){0};
   }
   Compiled compiled = {.plan = plan, .ptx = ptx_mend(k->arena, ptx)};
-  compiled.cubin = ptx_assemble(k, compiled.ptx, &compiled.log);
+  compiled.cubin = ptx_assemble(k, ptx_for_target(k, compiled.ptx), &compiled.log);
   return compiled;
 }
