@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     check.add_argument("--seeds", type=seeds, default=range(0), help="a random order for each, as in 1-500")
     check.add_argument("--wild", type=float, default=0, help="the share of those with a lawless change")
     check.add_argument("--start", default="split=1", help="tawa-tile's parameters in the usual order")
-    check.add_argument("--flags", type=shlex.split, default=[], help="for Clang")
+    check.add_argument("--flags", type=shlex.split, default=[], help="for Clang, as in --flags='-DN=8 -g'")
     report.add_argument("--results", type=Path, help="where results.json is; by default the folder")
     report.add_argument("--format", choices=["svg", "png"], default="svg")
     return parser.parse_args()
@@ -48,12 +48,15 @@ def usual_order(rules: Rules, parameters: str) -> Order:
 
 def find_needless(checker: Checker, rules: Rules, usual: Order) -> set[str]:
     """Only the compiler knows in which kernels a pass is due."""
+    probe = checker.shop.folder / "probe"
 
     def compiles_without(name: str) -> bool:
         order = tuple(step for step in usual if step.name != name)
-        return checker.compile(order, checker.shop.folder / "probe").verdict is Verdict.RIGHT
+        return checker.compile(order, probe).verdict is Verdict.RIGHT
 
-    return set(filter(compiles_without, rules.named("where due")))
+    needless = set(filter(compiles_without, rules.named("where due")))
+    probe.unlink(missing_ok=True)
+    return needless
 
 
 def check(arguments: argparse.Namespace) -> bool:
