@@ -47,16 +47,14 @@ def usual_order(rules: Rules, parameters: str) -> Order:
 
 
 def find_needless(checker: Checker, rules: Rules, usual: Order) -> set[str]:
-    """Only the compiler knows in which kernels a pass is due."""
-    probe = checker.shop.folder / "probe"
-
-    def compiles_without(name: str) -> bool:
-        order = tuple(step for step in usual if step.name != name)
-        return checker.compile(order, probe).verdict is Verdict.RIGHT
-
-    needless = set(filter(compiles_without, rules.named("where due")))
-    probe.unlink(missing_ok=True)
-    return needless
+    """Only the compiler knows in which kernels a pass is due. It names the first that is missing."""
+    needless = set(rules.named("where due"))
+    while True:
+        outcome = checker.check(tuple(step for step in usual if step.name not in needless), 0)[0]
+        missing = {name for name in needless if f" {name}, which leaves" in outcome.report}
+        if not missing:
+            return needless
+        needless -= missing
 
 
 def check(arguments: argparse.Namespace) -> bool:
@@ -80,8 +78,9 @@ def check(arguments: argparse.Namespace) -> bool:
                 print(f"{label} {outcome.verdict.value}: {outcome.report}\n  {spell(order)}", flush=True)
     study.save(shop.folder, arguments.subject, entries)
     tally = Counter(entry.verdict for entry in entries[1:])
+    codes = {entry.code for entry in entries if entry.code}
     counts = "".join(f", {count} {verdict}" for verdict, count in tally.most_common())
-    print(f"{tally.total()} orders{counts}; {len(checker.known)} distinct programs, with the usual one")
+    print(f"{tally.total()} orders{counts}; {len(codes)} distinct programs, with the usual one")
     return not failures
 
 

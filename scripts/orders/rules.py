@@ -3,6 +3,7 @@
 import csv
 import subprocess
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,11 +65,16 @@ class Rules:
     def usual(self) -> Order:
         return tuple(map(Step, self.named("required", "where due", "optional")))
 
-    def all_needs(self, row: Row) -> set[str]:
-        return set(row.needs).union(*(self.all_needs(self.row(name)) for name in row.needs))
+    @cached_property
+    def all_needs(self) -> dict[str, set[str]]:
+        """With what those need in turn. A pass's row follows the rows of all that it needs."""
+        needs: dict[str, set[str]] = {}
+        for row in self.rows:
+            needs[row.name] = set(row.needs).union(*(needs[name] for name in row.needs))
+        return needs
 
     def fits(self, row: Row, done: set[str]) -> bool:
-        needs = set(row.needs) if row.kind == "LLVM" else self.all_needs(row) - self.needless
+        needs = set(row.needs) if row.kind == "LLVM" else self.all_needs[row.name] - self.needless
         return needs <= done and done.isdisjoint(
             [*row.precedes, row.name] if row.kind != "LLVM" else row.precedes
         )
