@@ -3,6 +3,7 @@
 #include "intrinsics/target.h"
 #include "passes/raise/ir.h"
 #include "plugin/clauses.h"
+#include "plugin/history.h"
 #include "plugin/shims/diagnostics.h"
 #include "plugin/shims/function.h"
 #include "plugin/shims/options.h"
@@ -30,13 +31,13 @@ static void suit_target(Kernel *k) {
   k->clauses.cluster = k->clauses.mma_depth = 1;
 }
 
-static void read_clauses(Kernel *k) {
-  const char *chosen = function_attribute(k->function, DEFAULTS_ATTRIBUTE);
-  if (chosen) clauses_parse(k->arena, DIRECTIVE_KERNEL, chosen, &k->clauses);
+void kernel_read_given_clauses(Kernel *k) {
   Options flags = options();
   k->clauses.deterministic = flags.deterministic;
   k->clauses.timeline = flags.timeline;
   if (flags.tune) k->clauses.tune = USUAL_CANDIDATES;
+  Lines earlier = history_flags(k->arena, k->module);
+  LIST_EACH (text, earlier) clauses_parse(k->arena, DIRECTIVE_KERNEL, text, &k->clauses);
   for (const ClauseDefault *given = flags.defaults; given->clause; given++) {
     if (!*given->values) continue;
     const char *text = arena_printf(k->arena, "%s(%s)", given->clause, given->values);
@@ -47,6 +48,15 @@ static void read_clauses(Kernel *k) {
   }
   const char *text = function_attribute(k->function, KERNEL_ATTRIBUTE);
   const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, text, &k->clauses).message;
+  if (error) kernel_error(k, NULL, "%s", error);
+}
+
+static void read_clauses(Kernel *k) {
+  const char *chosen = function_attribute(k->function, DEFAULTS_ATTRIBUTE);
+  if (chosen) clauses_parse(k->arena, DIRECTIVE_KERNEL, chosen, &k->clauses);
+  kernel_read_given_clauses(k);
+  if (k->failed || !k->session->parameters) return;
+  const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, k->session->parameters, &k->clauses).message;
   if (error) kernel_error(k, NULL, "%s", error);
 }
 

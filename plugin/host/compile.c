@@ -3,6 +3,7 @@
 #include "passes/raise/ir.h"
 #include "plugin/cuda/cuda.h"
 #include "plugin/host/host.h"
+#include "plugin/host/load.h"
 #include "plugin/host/ptx.h"
 #include "plugin/host/stub.h"
 #include "plugin/kernel.h"
@@ -28,6 +29,7 @@ static void lower(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine)
   k->session->trusted = !*custom;
   const char *error = run_passes(k->session, device, machine, *custom ? custom : default_pipeline(k->arena));
   if (error) kernel_error(k, NULL, "-tawa-passes: %s", error);
+  if (*custom && going_well(k)) end_of_passes(k->session, device);
 }
 
 static Compiled generate(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine) {
@@ -75,8 +77,9 @@ static Compiled compile_for_target(Kernel *k) {
   k->session->name =
       target_of(k) == targets ? name : arena_printf(k->arena, "%s.%s", name, target_of(k)->name);
   k->session->passes_run = 0;
-  Compiled compiled = compile_with(k, "");
-  if (going_well(k) && k->clauses.tune > 1) add_candidates(k, &compiled);
+  bool is_saved = *options().load;
+  Compiled compiled = is_saved ? load_compiled(k) : compile_with(k, "");
+  if (going_well(k) && k->clauses.tune > 1 && !is_saved) add_candidates(k, &compiled);
   compiled.target = target_of(k);
   return compiled;
 }

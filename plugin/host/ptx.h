@@ -13,7 +13,9 @@ void ptx_set_target(LLVMModuleRef module);
 // The name, with each byte that PTX forbids spelt in hexadecimal.
 const char *ptx_identifier(Arena *arena, const char *name);
 
-// Links libdevice, inlines, optimises and prints. Null after an error.
+// Links libdevice, inlines and optimises.
+void ptx_finish(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine);
+// That, and prints. Null after an error.
 const char *ptx_emit(Kernel *k, LLVMModuleRef device, LLVMTargetMachineRef machine);
 
 // The same text, as the target's ptxas is to read it.
