@@ -8,8 +8,10 @@
 
 typedef struct TileShape {
   unsigned rows, columns;
-  // The output's few rows are the tile's columns, so that the ring holds little but the other factor.
+  // The output's rows are the tile's columns, which need not come in 64s.
   bool is_transposed;
+  // All the rows must fit one tile, so that the ring holds little but the other factor.
+  bool reads_once;
   bool multicasts, splits;
 } TileShape;
 
@@ -19,11 +21,14 @@ static const TileShape shapes[] = {
     {.rows = 128, .columns = 160},
     {.rows = 128, .columns = 128},
     {.rows = 128, .columns = 128, .multicasts = true, .splits = true},
+    {.rows = 128, .columns = 112, .multicasts = true},
     {.rows = 64, .columns = 192},
     {.rows = 64, .columns = 128},
     {.rows = 64, .columns = 96},
+    {.rows = 64, .columns = 80},
     {.rows = 64, .columns = 64, .splits = true},
-    {.rows = 64, .columns = 32, .is_transposed = true},
+    {.rows = 64, .columns = 32, .is_transposed = true, .reads_once = true},
+    {.rows = 256, .columns = 112, .is_transposed = true, .multicasts = true},
 };
 
 // A gain of less than one part in so many is within the model's error, and so the usual tiles stay.
@@ -54,7 +59,8 @@ static Tiling *in_shape(Kernel *k, Graph *g, const Tiling *usual, TileShape shap
   Tiling *tiling = ARENA_NEW(k->arena, Tiling, 1);
   *tiling = *usual;
   if (shape.is_transposed) tiling->plane = (Plane){usual->plane.column, usual->plane.row};
-  tiling->is_transposed = tiling->reads_once = shape.is_transposed;
+  tiling->is_transposed = shape.is_transposed;
+  tiling->reads_once = shape.reads_once;
   tiling->rows = fit_side(g, tiling->plane.row, shape.rows, MMA_ROWS);
   tiling->columns = fit_side(g, tiling->plane.column, shape.columns, SIDE_UNIT);
   if (!shape.multicasts) tiling->defaults = "cluster(1)";
@@ -85,7 +91,7 @@ static Expr *add_steps(SmallVariant *offer, const Step *step, TileShape shape, b
 }
 
 static Expr *may_suit(Graph *g, const Tiling *tiling) {
-  if (!tiling->is_transposed) return expr_bool(g, true);
+  if (!tiling->reads_once) return expr_bool(g, true);
   return index_at_most(g, natural_length(g, tiling->plane.column), index_constant(g, tiling->columns));
 }
 

@@ -11,11 +11,14 @@
 // CHECK: variant 2 has tiles of 128 x 160
 // CHECK: variant 3 has tiles of 128 x 128
 // CHECK: variant 4 has tiles of 128 x 128, and may split the range
-// CHECK: variant 5 has tiles of 64 x 192
-// CHECK: variant 6 has tiles of 64 x 128
-// CHECK: variant 7 has tiles of 64 x 96
-// CHECK: variant 8 has tiles of 64 x 64, and may split the range
-// CHECK: variant 9 has transposed tiles of 64 x 32
+// CHECK: variant 5 has tiles of 128 x 112
+// CHECK: variant 6 has tiles of 64 x 192
+// CHECK: variant 7 has tiles of 64 x 128
+// CHECK: variant 8 has tiles of 64 x 96
+// CHECK: variant 9 has tiles of 64 x 80
+// CHECK: variant 10 has tiles of 64 x 64, and may split the range
+// CHECK: variant 11 has transposed tiles of 64 x 32
+// CHECK: variant 12 has transposed tiles of 256 x 112
 #pragma tawa kernel
 static void layer(int M, int N, int K, const _Float16 A[M][K], const _Float16 B[N][K], const float bias[N],
                   _Float16 C[M][N]) {
@@ -45,6 +48,7 @@ BATCHED(fixed)
 
 // B lies along the columns, so each width is of whole panels.
 // CHECK-COUNT-7: variant {{.}} has {{.*}}tiles of {{(64|128) x (32|64|128|192)[,;]}}
+// CHECK: variant 8 has transposed tiles of 256 x 112
 #pragma tawa kernel
 static void crosswise(int M, int N, int K, const _Float16 A[M][K], const _Float16 B[K][N], _Float16 C[M][N]) {
   for (int i = 0; i < M; i++)
@@ -75,17 +79,18 @@ static void run_batched(typeof(fixed) *kernel) {
 }
 
 int main(void) {
-  run_layer(3, 200, 264); // RAN: variant 9, step 0
-  // RAN: variant 8, step 0
-  run_layer(5, 100, 4104);  // RAN: variant 8, step 1
-  run_layer(100, 6000, 8);  // RAN: variant 7, step 0
-  run_layer(190, 5000, 8);  // RAN: variant 6, step 0
-  run_layer(300, 4600, 8);  // RAN: variant 5, step 0
+  run_layer(3, 200, 264); // RAN: variant 11, step 0
+  // RAN: variant 10, step 0
+  run_layer(5, 100, 4104);  // RAN: variant 10, step 1
+  run_layer(60, 10400, 8);  // RAN: variant 9, step 0
+  run_layer(100, 6000, 8);  // RAN: variant 8, step 0
+  run_layer(190, 5000, 8);  // RAN: variant 7, step 0
+  run_layer(300, 4600, 8);  // RAN: variant 6, step 0
   run_layer(250, 8400, 8);  // RAN: variant 3, step 0
   run_layer(250, 10200, 8); // RAN: variant 2, step 0
   // TMA cannot load C, so the usual tiles take it, and their threads do.
-  run_layer(100, 6001, 8); // RAN: variant 10, step 0
-  run_layer(3, 20, 9);     // RAN: variant 11, step 0
+  run_layer(100, 6001, 8); // RAN: variant 13, step 0
+  run_layer(3, 20, 9);     // RAN: variant 14, step 0
   run_layer(0, 20, 8);
   void *C = blank_half((size_t)3 * 72);
   crosswise(3, 72, 40, small_half((size_t)3 * 40), small_half((size_t)40 * 72), C); // RAN: variant 7, step 0
