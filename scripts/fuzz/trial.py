@@ -71,9 +71,9 @@ class Workshop:
         source = self.folder / f"{name}.c"
         source.write_text(f"// Compile with {case.level}.\n{case.source}")
         plugin = [f"-fpass-plugin={self.build}/lib/libtawa.so", *self.flags, "-fno-crash-diagnostics"]
-        command = self.clang(
-            case.level, "-w", "-shared", "-fPIC", *plugin, source, "-o", source.with_suffix(".so")
-        )
+        # Clang 22.1's vectoriser gets `sum += a[4 * i + k % 4] * b[k]` wrong, which would spoil the reference.
+        flags = [case.level, "-w", "-fno-vectorize", "-shared", "-fPIC", *plugin]
+        command = self.clang(*flags, source, "-o", source.with_suffix(".so"))
         try:
             done = subprocess.run(
                 command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
