@@ -1,4 +1,4 @@
-// The passes that turn roles, arefs and tiles into Hopper's instructions.
+// The passes that turn roles, arefs and tiles into the target's instructions.
 #ifndef TAWA_LOWER_H
 #define TAWA_LOWER_H
 

@@ -2,6 +2,7 @@
 // Needs:  a function from tawa-prepare.
 // Leaves: in its place, a function in the tile IR for each step of each variant; the plan's account of the
 //         kernel.
+#include "intrinsics/target.h"
 #include "passes/deterministic/order.h"
 #include "passes/fuse/fuse.h"
 #include "passes/masks/masks.h"
@@ -22,6 +23,7 @@
 #include "passes/schedule/versions.h"
 #include "passes/schedule/written.h"
 #include "passes/split/small.h"
+#include "passes/support/fp8.h"
 #include "passes/threads/choices.h"
 #include "passes/threads/threads.h"
 #include "passes/tile/ops.h"
@@ -64,6 +66,15 @@ static bool refuse_carried_arrays(Kernel *k, Graph *g, const Store *store) {
     }
   }
   return false;
+}
+
+static bool refuse_missing_fp8(Kernel *k) {
+  Values all = target_of(k)->has_fp8 ? (Values){0} : ir_instructions(k);
+  LIST_EACH (call, all)
+    if (!k->failed && LLVMIsACallInst(call) && fp8_is_conversion(LLVMGetCalledValue(call)))
+      kernel_error(k, call, "%s has no instructions for 8-bit floats; sm_89, sm_90a and sm_120 have",
+                   target_of(k)->name);
+  return k->failed;
 }
 
 static void explain_loops(Kernel *k, const TileLoops *loops) {
@@ -209,7 +220,7 @@ bool tile(Kernel *k) {
   if (op_find(k, OP_GRID) || op_find(k, OP_LAUNCH) ||
       LLVMGetFunctionCallConv(k->function) == LLVMPTXKernelCallConv)
     return false;
-  Formula *formula = raise_kernel(k);
+  Formula *formula = refuse_missing_fp8(k) ? NULL : raise_kernel(k);
   if (!formula) return false;
   LIST_EACH (store, formula->stores)
     if (refuse_carried_arrays(k, formula->graph, &store)) return false;

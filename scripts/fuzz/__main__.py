@@ -36,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--folder", type=Path, default=ROOT / "build/fuzz", help="for sources and libraries")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="where Tawa was built")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--target", default="sm_90a", help="the GPU to compile for")
     parser.add_argument("--whole", action="store_true", help="shrink nothing")
     return parser.parse_args()
 
@@ -75,9 +76,8 @@ def run_on_gpu(shop: Workshop, all: range) -> bool:
 def main() -> bool:
     arguments = parse_arguments()
     no_ptxas = ("-mllvm", f"-tawa-ptxas={ROOT}/test/programs/Inputs/no_ptxas")
-    shop = Workshop(
-        arguments.folder.resolve(), arguments.build.resolve(), no_ptxas * (arguments.step != "build")
-    )
+    flags = ("-mllvm", f"-tawa-target={arguments.target}", *no_ptxas * (arguments.step != "build"))
+    shop = Workshop(arguments.folder.resolve(), arguments.build.resolve(), flags)
     if arguments.step == "run":
         return run_on_gpu(shop, arguments.seeds)
     shop.set_up()
