@@ -44,7 +44,7 @@ void kernel_read_given_clauses(Kernel *k) {
     const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, text, &k->clauses).message;
     if (!error) continue;
     kernel_error(k, NULL, "-%s=%s: %s", given->flag, given->values, error);
-    return;
+    if (!k->held) return;
   }
   const char *text = function_attribute(k->function, KERNEL_ATTRIBUTE);
   const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, text, &k->clauses).message;
@@ -54,7 +54,12 @@ void kernel_read_given_clauses(Kernel *k) {
 static void read_clauses(Kernel *k) {
   const char *chosen = function_attribute(k->function, DEFAULTS_ATTRIBUTE);
   if (chosen) clauses_parse(k->arena, DIRECTIVE_KERNEL, chosen, &k->clauses);
-  kernel_read_given_clauses(k);
+  // The user's clauses agreed with one another before the scheduler ran, and its choices are no cause for an
+  // error.
+  Kernel trial = *k;
+  trial.held = &(HeldError){0};
+  kernel_read_given_clauses(chosen ? &trial : k);
+  if (chosen) k->clauses = trial.clauses;
   if (k->failed || !k->session->parameters) return;
   const char *error = clauses_parse(k->arena, DIRECTIVE_KERNEL, k->session->parameters, &k->clauses).message;
   if (error) kernel_error(k, NULL, "%s", error);

@@ -16,17 +16,23 @@ static LLVMValueRef is_below(Kernel *k, LLVMValueRef index, LLVMValueRef extent)
   return LLVMBuildICmp(k->builder, LLVMIntULT, index, extent, "");
 }
 
+// That of a dimension with one element may be anything, but even a copy of no bytes must be aligned.
+static LLVMValueRef stride_bytes(Kernel *k, LLVMValueRef view, unsigned dimension) {
+  return ir_and(k, ir_times(k, view_stride(view, dimension), ir_bytes(view_element(view))),
+                ir_i64(k, -COPY_BYTES));
+}
+
 // The coordinates are TMA's: i32, from the contiguous dimension outwards.
 static Corner corner_at(Kernel *k, LLVMValueRef view, Values coordinates) {
   unsigned last = coordinates.count - 1, size = ir_bytes(view_element(view));
   Corner c = {LLVMBuildPtrToInt(k->builder, view_base(view), ir_int(k, 64), ""),
-              ir_times(k, view_stride(view, last - 1), size),
+              stride_bytes(k, view, last - 1),
               coordinates.items[1],
               ir_resize(k, view_extent(view, last - 1), 32),
               coordinates.items[0],
               ir_resize(k, view_extent(view, last), 32)};
   LIST_EACH (at, coordinates) {
-    LLVMValueRef stride = at_at ? ir_times(k, view_stride(view, last - at_at), size) : ir_i64(k, size);
+    LLVMValueRef stride = at_at ? stride_bytes(k, view, last - at_at) : ir_i64(k, size);
     c.address = ir_add(k, c.address, ir_mul(k, ir_resize(k, at, 64), stride));
     if (at_at > 1)
       c.rows = ir_select(k, is_below(k, at, ir_resize(k, view_extent(view, last - at_at), 32)), c.rows,

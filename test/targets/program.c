@@ -34,8 +34,9 @@ static void crosswise(int M, int N, int K, const half A[K][M], const half B[K][N
   }
 }
 
-// Three rings, and a loop whose length varies from tile to tile.
-#pragma tawa kernel tile(64, 16, 16) depth(1)
+// Three rings, and a loop whose length varies from tile to tile. The clauses are for wgmma alone, and do not
+// clash with those that the scheduler gives two blocks of sm_80.
+#pragma tawa kernel mma_depth(2) stream(1)
 static void attend(int L, const half Q[L][D], const half K[L][D], const half V[L][D], float O[L][D]) {
   FOR(i, L) {
     float total = 0, sums[D] = {0};
@@ -51,7 +52,9 @@ static void attend(int L, const half Q[L][D], const half K[L][D], const half V[L
 }
 
 int main(void) {
-  const size_t M = 136, N = 24, K = 72, L = 70;
+  const size_t M = 136, N = 24, K = 72, L = 140;
   crosswise(M, N, K, small_half(K * M), small_half(K * N), blank_half(M * N));
+  // The stride of a lone row need not be aligned.
+  crosswise(5, 3, 1, small_half(5), small_half(3), blank_half(15));
   attend(L, small_half(L * D), small_half(L * D), small_half(L * D), blank_float(L * D));
 }
