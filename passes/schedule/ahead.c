@@ -128,7 +128,8 @@ Expr *load_ahead(Search *s, Expr *value, Layout layout) {
   s->has_found = true;
   Step own = {0};
   load = store_ahead(s->variant, &own, value, layout, s->variables);
-  for (unsigned i = s->before.count; i-- && !step_waits_for(s->g, &own, &s->before.items[i]);) {
+  for (unsigned i = s->before.count; i--;) {
+    if (step_waits_for(s->g, &own, &s->before.items[i])) break;
     if (!same_variables(s->before.items[i].variables, own.variables)) continue;
     LIST_PUSH(graph_arena(s->g), s->before.items[i].stores, own.stores.items[0]);
     return load;

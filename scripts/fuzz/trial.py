@@ -71,7 +71,7 @@ class Workshop:
         source = self.folder / f"{name}.c"
         source.write_text(f"// Compile with {case.level}.\n{case.source}")
         plugin = [f"-fpass-plugin={self.build}/lib/libtawa.so", *self.flags, "-fno-crash-diagnostics"]
-        # Clang 22.1's vectoriser gets `sum += a[4 * i + k % 4] * b[k]` wrong, which would spoil the reference.
+        # Clang 22.1's vectoriser gets `sum += a[4 * i + k % 4] * b[k]` wrong in the reference.
         flags = [case.level, "-w", "-fno-vectorize", "-shared", "-fPIC", *plugin]
         command = self.clang(*flags, source, "-o", source.with_suffix(".so"))
         try:

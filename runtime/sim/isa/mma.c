@@ -21,7 +21,7 @@ INLINED void read_factor(const Warp *warp, Numbers registers, const Type *type, 
 VECTORISED static Step multiply(Warp *warp, const Instruction *in, Lanes lanes) {
   if (lanes != ALL_LANES) fault(warp, in, FAULT_OPERAND, "only lanes 0x%08x of the warp take part", lanes);
   const FactorTypes *types = in->detail;
-  float a[DEPTH_BYTES][ROWS], b[DEPTH_BYTES][ROWS], sums[ROWS][COLUMNS] = {0};
+  float a[DEPTH_BYTES][ROWS] = {0}, b[DEPTH_BYTES][ROWS] = {0}, sums[ROWS][COLUMNS] = {0};
   read_factor(warp, in->operands[1].elements, types->a, a);
   read_factor(warp, in->operands[2].elements, types->b, b);
   for (unsigned k = 0; k < DEPTH_BYTES / type_bytes(types->a); k++)

@@ -231,8 +231,8 @@ TEST_F(Launching, KeepsNoValueOfAnArgumentThatHasChanged) {
 }
 
 TEST_F(Launching, RefusesANewerObject) {
-  object.version = TAWA_TUNED_OBJECT_VERSION + 1;
-  EXPECT_TRUE(says(run(1, 1, x, 1, y, 1), "object has version 3"));
+  object.version = TAWA_TARGETED_OBJECT_VERSION + 1;
+  EXPECT_TRUE(says(run(1, 1, x, 1, y, 1), "object has version 4"));
 }
 
 } // namespace
