@@ -27,7 +27,9 @@ RAGGED_DECODE = Suite(
 
 SUITES = {
     "plain": Attention().suite(LENGTHS, ["tile", "cudnn", "flash"], {"tile": "attention"}),
-    "plain_causal": Attention(causal=True).suite(LENGTHS, ["tile", "cudnn"], {"tile": "attention_causal"}),
+    "plain_causal": Attention(causal=True).suite(
+        LENGTHS, ["tile", "cudnn", "flash"], {"tile": "attention_causal"}
+    ),
     "plain_fp8": Attention(fp8=True).suite(LENGTHS, ["triton"]),
     "head64": Attention(size=64).suite(LENGTHS, ["cudnn"]),
     "head64_causal": Attention(size=64, causal=True).suite(LENGTHS, ["cudnn"]),
