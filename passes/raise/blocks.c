@@ -40,7 +40,7 @@ static Store merge(Raiser *r, Expr *facts, Store store, unsigned position, Expr 
   // With a positive size, the new variable's range keeps the block within its own.
   if (!expr_is_true(index_less(g, index_constant(g, 0), size)))
     ranges = expr_and(g, range_facts(g, &block, 1), ranges);
-  store = restrict_store(r, store, ranges);
+  store = guard_later_ranges(r, restrict_store(r, store, ranges), position, ranges);
   Expr *whole = expr_fresh_variable(g, index_constant(g, 0), index_mul(g, size, block->hi));
   store = rebind(r, store, position, (ExprList){0},
                  index_add(g, inner->lo, index_sub(g, whole, index_mul(g, size, block))));

@@ -95,6 +95,16 @@ Store restrict_store(Raiser *r, Store store, Expr *condition) {
   return store;
 }
 
+Store guard_later_ranges(Raiser *r, Store store, unsigned position, Expr *condition) {
+  for (unsigned i = position + 1; i < store.variables.count; i++) {
+    Expr *lo = store.variables.items[i]->lo, *hi = store.variables.items[i]->hi;
+    if (lo->reads_memory || hi->reads_memory)
+      store = with_range(r, store, i, expr_guard_loads(r->g, lo, condition),
+                         expr_guard_loads(r->g, hi, condition));
+  }
+  return store;
+}
+
 Store with_fresh_variables(Raiser *r, Store store) {
   for (unsigned i = 0; i < store.variables.count; i++)
     store = with_range(r, store, i, store.variables.items[i]->lo, store.variables.items[i]->hi);

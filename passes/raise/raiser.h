@@ -263,6 +263,8 @@ Store with_outer_variable(Raiser *r, Store store, Expr *variable);
 Store rebind(Raiser *r, Store store, unsigned position, ExprList variables, Expr *value);
 Store rebind_one(Raiser *r, Store store, unsigned position, Expr *variable, Expr *value);
 Store with_range(Raiser *r, Store store, unsigned position, Expr *lo, Expr *hi);
+// For a variable whose range is to grow: the ranges after it load only where the condition on it holds.
+Store guard_later_ranges(Raiser *r, Store store, unsigned position, Expr *condition);
 Store shift_variable(Raiser *r, Store store, unsigned position, Expr *by);
 Store reverse_variable(Raiser *r, Store store, unsigned position);
 bool runs_down(Raiser *r, const Store *store, unsigned position); // through memory

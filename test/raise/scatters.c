@@ -80,3 +80,12 @@ void suffixes(int M, int N, const int *start, const float x[M][N], float *y) {
 void windows(int M, int N, const int *start, const float x[M][N], float *y) {
   FOR(i, M) for (int j = start[i]; j < start[i] + 3 && j < N; j++) y[j] += x[i][j];
 }
+
+// The rows past the last have no length to load.
+// CHECK-LABEL: formula of ragged_blocks
+// CHECK-NEXT: i1 in [0, (length[i0] if i0 < rows[0])) if i0 < rows[0]
+#pragma tawa kernel
+void ragged_blocks(int N, const int *rows, const int *length, float y[][N]) {
+  for (int block = 0; block < *rows; block += 16)
+    for (int i = block; i < block + 16 && i < *rows; i++) FOR(j, length[i]) y[i][j] = (float)j;
+}
