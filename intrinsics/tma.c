@@ -20,10 +20,22 @@ static void copy_box(Kernel *k, const char *direction, Values arguments, TmaBox 
   ir_intrinsic(k, name, NULL, arguments.items, arguments.count);
 }
 
+// For sm_120, ptxas makes a call of a copy to the cluster's memory, and then ignores setmaxnreg.
+static bool stays_in_block(Kernel *k) { return !target_of(k)->has_wgmma; }
+
+static LLVMValueRef destination(Kernel *k, LLVMValueRef address) {
+  return ir_pointer_at(k, address, stays_in_block(k) ? SHARED_SPACE : CLUSTER_SPACE);
+}
+
 void ptx_tma_load(Kernel *k, TmaBox box, LLVMValueRef barrier, LLVMValueRef block_mask) {
   Values leading = {0};
-  LIST_PUSH(k->arena, leading, ir_pointer_at(k, box.address, CLUSTER_SPACE));
+  LIST_PUSH(k->arena, leading, destination(k, box.address));
   LIST_PUSH(k->arena, leading, ir_pointer_at(k, barrier, SHARED_SPACE));
+  if (stays_in_block(k)) {
+    assert(!block_mask);
+    copy_box(k, "g2s.cta", leading, box, VALUES(cache_policy(k, box), ir_i1(k, box.is_used_once)));
+    return;
+  }
   LLVMValueRef mask = ir_resize(k, block_mask ? block_mask : ir_i32(k, 0), 16);
   LLVMValueRef cache_hint = cache_policy(k, box), hinted = ir_i1(k, box.is_used_once),
                block_group = ir_i32(k, 0);
@@ -44,9 +56,14 @@ void ptx_tma_load_zeros(Kernel *k, LLVMValueRef address, unsigned bytes, LLVMVal
     LLVMSetAlignment(zeros, SWIZZLE_MAX_BYTES);
   }
   LLVMValueRef mask = ir_resize(k, ir_i32(k, 0), 16), cache_hint = ir_i64(k, 0), no = ir_i1(k, false);
-  ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.global.to.shared.cluster", NULL,
-               VALUES(ir_pointer_at(k, address, CLUSTER_SPACE), ir_pointer_at(k, barrier, SHARED_SPACE),
-                      zeros, ir_i32(k, bytes), mask, cache_hint, no, no));
+  LLVMValueRef to = destination(k, address), full = ir_pointer_at(k, barrier, SHARED_SPACE),
+               size = ir_i32(k, bytes);
+  if (stays_in_block(k))
+    ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.global.to.shared.cta", NULL,
+                 VALUES(to, full, zeros, size, cache_hint, no));
+  else
+    ir_intrinsic(k, "llvm.nvvm.cp.async.bulk.global.to.shared.cluster", NULL,
+                 VALUES(to, full, zeros, size, mask, cache_hint, no, no));
 }
 
 void ptx_tma_store(Kernel *k, TmaBox box) {

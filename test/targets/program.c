@@ -1,6 +1,6 @@
 // One object holds a build for each target, and the runtime picks. Each gives the C's own results.
 // RUN: %tawa_cc -O2 -mllvm -tawa-target=sm_80,sm_120 -mllvm -tawa-split=1 \
-// RUN:   -mllvm -tawa-save=%t.saved %s %tawa_link -o %t
+// RUN:   -mllvm -tawa-save=%t.saved %s %tawa_link -o %t 2>&1 | count 0
 // RUN: FileCheck %s --check-prefix=AMPERE --implicit-check-not=wgmma --implicit-check-not=mbarrier \
 // RUN:   < %t.saved/attend.sm_80.ptx
 // RUN: FileCheck %s --check-prefix=BLACKWELL --implicit-check-not=wgmma < %t.saved/attend.sm_120.ptx
