@@ -115,7 +115,7 @@ static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
     return;
   }
   if (!producer_count(k)) {
-    // Loads in flight have what the tiles leave.
+    // Loads in flight have what the tiles leave, or beside the factors of mma.sync, half of it.
     ir_set_number_attribute(k, k->function, CONSUMER_REGISTERS_ATTRIBUTE, limit);
     ir_set_number_attribute(k, k->function, PRODUCER_REGISTERS_ATTRIBUTE,
                             target_of(k)->has_wgmma ? limit - needed : (limit - needed) / 2);

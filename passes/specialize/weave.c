@@ -1,5 +1,4 @@
-// tawa-weave: without setmaxnreg a producer's warps would take as many registers as a consumer's. So there
-// the
+// tawa-weave: without setmaxnreg a producer's warps would take as many registers as a consumer's. So the
 //             consumers' threads run it, as a coroutine that goes on for as long as it has slots to fill.
 // Needs:  roles from tawa-split-warps, and products that end where they start.
 // Leaves: only the consumer's marker. Before each get, all threads wait for their copies and meet, which also
@@ -10,6 +9,9 @@
 #include "intrinsics/thread.h"
 #include "passes/tile/budget.h"
 #include "plugin/shims/cfg.h"
+
+// The states of the pauses follow these.
+enum { STATE_ENDED, STATE_NEW };
 
 typedef LIST(LLVMBasicBlockRef) Blocks;
 
@@ -126,7 +128,7 @@ static Blocks blocks_from(Kernel *k, LLVMBasicBlockRef start) {
 
 static Coroutine make_coroutine(Kernel *k, LLVMBasicBlockRef start) {
   ir_at_entry(k);
-  Coroutine c = {k, .state = ir_variable(k, ir_i32(k, 1), "state")};
+  Coroutine c = {k, .state = ir_variable(k, ir_i32(k, STATE_NEW), "state")};
   Values arefs = ops_in(k, OP_AREF_CREATE), puts = ops_in(k, OP_AREF_PUT);
   LIST_EACH (aref, arefs) {
     map_put(k->arena, &c.vacant, aref, ir_variable(k, ir_i32(k, aref_depth(aref)), "vacant"));
@@ -140,11 +142,11 @@ static Coroutine make_coroutine(Kernel *k, LLVMBasicBlockRef start) {
   LLVMBuildUnreachable(k->builder);
   LLVMPositionBuilderAtEnd(k->builder, dispatch);
   c.dispatch = LLVMBuildSwitch(k->builder, ir_read(k, c.state), pause, 0);
-  LLVMAddCase(c.dispatch, ir_i32(k, 1), start);
+  LLVMAddCase(c.dispatch, ir_i32(k, STATE_NEW), start);
   LIST_EACH (block, own) {
     LIST_PUSH(k->arena, c.blocks, block);
     LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
-    if (LLVMIsAReturnInst(last)) suspend(&c, last, ir_i32(k, 0), ir_i1(k, false));
+    if (LLVMIsAReturnInst(last)) suspend(&c, last, ir_i32(k, STATE_ENDED), ir_i1(k, false));
   }
   LIST_EACH (each, pauses) add_state(&c, each);
   return c;
