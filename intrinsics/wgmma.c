@@ -5,7 +5,7 @@
 
 #include <assert.h>
 
-enum { ADDRESS_MASK = 0x3ffff, ADDRESS_UNIT = 16, FRAGMENT_REGISTERS = 4 };
+enum { ADDRESS_MASK = 0x3ffff, ADDRESS_UNIT = 16 };
 
 LLVMValueRef ptx_wgmma_descriptor(Kernel *k, LLVMValueRef address, unsigned swizzle_bytes,
                                   unsigned panel_stride) {

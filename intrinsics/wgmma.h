@@ -25,6 +25,8 @@ typedef struct Wgmma {
 
 // Replaces the columns / 2 sums of `accumulator` by results that are in flight.
 void ptx_wgmma(Kernel *k, const Wgmma *run, LLVMValueRef *accumulator);
+enum { FRAGMENT_REGISTERS = 4 }; // of a first factor for one step, and of sums for 8 columns
+
 // One warp's step for 16 rows and 8 columns, with the types of `kind`. The sums are ready at once.
 void ptx_mma(Kernel *k, const Wgmma *kind, const LLVMValueRef a[4], const LLVMValueRef b[2],
              LLVMValueRef sums[4]);

@@ -8,9 +8,8 @@
 static const char *or_empty(const char *text) { return text ? text : ""; }
 
 static const char *kind_of(Arena *arena, const Pass *pass) {
-  Passes usual = passes_named(arena, default_pipeline(arena));
-  LIST_EACH (other, usual)
-    if (other == pass) return pass->is_optional ? "optional" : pass->is_due ? "where due" : "required";
+  if (passes_contain(passes_named(arena, default_pipeline(arena)), pass))
+    return pass->is_optional ? "optional" : pass->is_due ? "where due" : "required";
   return pass->is_optional ? "added" : "tool";
 }
 

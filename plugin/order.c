@@ -5,12 +5,6 @@
 
 static bool has_run(Kernel *k, const char *name) { return history_has_pass(k->arena, k->module, name); }
 
-static bool is_among(Passes passes, const Pass *pass) {
-  LIST_EACH (other, passes)
-    if (other == pass) return true;
-  return false;
-}
-
 // With all that those need in turn.
 static Passes needs_of(Kernel *k, const Pass *pass) {
   Passes needs = {0};
@@ -21,7 +15,7 @@ static Passes needs_of(Kernel *k, const Pass *pass) {
       const Pass *needed = pass_named(k->arena, name);
       if (!needed)
         kernel_error(k, NULL, "%s needs '%s', but there is no such pass", needy->name, name);
-      else if (!is_among(needs, needed))
+      else if (!passes_contain(needs, needed))
         LIST_PUSH(k->arena, needs, needed);
     }
   }
@@ -32,7 +26,7 @@ static Passes needs_of(Kernel *k, const Pass *pass) {
 static const Pass *first_missing(Kernel *k, const Pass *pass) {
   Passes all = all_passes(k->arena), needs = needs_of(k, pass);
   LIST_EACH (needed, all)
-    if (needed != pass && is_among(needs, needed) && !has_run(k, needed->name) &&
+    if (needed != pass && passes_contain(needs, needed) && !has_run(k, needed->name) &&
         (!needed->is_due || needed->is_due(k)))
       return needed;
   return NULL;

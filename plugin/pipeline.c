@@ -98,6 +98,12 @@ void tawa_register_pass(const Pass *pass) {
   LIST_PUSH(registry, registered, pass);
 }
 
+bool passes_contain(Passes passes, const Pass *pass) {
+  LIST_EACH (other, passes)
+    if (other == pass) return true;
+  return false;
+}
+
 Passes all_passes(Arena *arena) {
   Passes all = {0};
   for (size_t i = 0; i < COUNT_OF(pipeline); i++) LIST_PUSH(arena, all, &pipeline[i]);

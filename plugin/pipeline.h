@@ -19,6 +19,7 @@ typedef struct Session {
 
 typedef LIST(const Pass *) Passes;
 
+bool passes_contain(Passes passes, const Pass *pass);
 // The default ones in their order, then the others.
 Passes all_passes(Arena *arena);
 // Null if there is no such pass.

@@ -5,7 +5,7 @@
 #include "passes/lower/panels.h"
 
 // One ldmatrix takes so many lines, which are rows of the first factor or columns of the second, for a step.
-enum { LINES = 16, MATRIX_SIDE = 8, FRAGMENT_REGISTERS = 4 };
+enum { LINES = 16, MATRIX_SIDE = 8 };
 
 typedef struct SharedFactor {
   Shape shape;
