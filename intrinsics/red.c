@@ -51,7 +51,8 @@ static void reduce(Kernel *k, Red red, LLVMValueRef pointer, Values elements) {
     swap_in_extremum(k, red, pointer, elements.items[0]);
     return;
   }
-  if (LLVMGetTypeKind(type) == LLVMBFloatTypeKind && !target_of(k)->has_tma) { // LLVM makes a loop of swaps
+  if (LLVMGetTypeKind(type) == LLVMBFloatTypeKind &&
+      !target_of(k)->is_since_hopper) { // LLVM makes a loop of swaps
     LLVMBuildAtomicRMW(k->builder, LLVMAtomicRMWBinOpFAdd, pointer, elements.items[0],
                        LLVMAtomicOrderingMonotonic, false);
     return;
@@ -86,7 +87,7 @@ void ptx_write(Kernel *k, Red red, LLVMValueRef pointer, LLVMValueRef value) {
   }
   pointer = LLVMBuildPointerCast(k->builder, pointer, ir_pointer(k, GLOBAL_SPACE), "");
   unsigned at_once =
-      red == RED_ADD && is_float(type) && ir_bytes(type) <= 4 && target_of(k)->has_tma ? count : 1;
+      red == RED_ADD && is_float(type) && ir_bytes(type) <= 4 && target_of(k)->is_since_hopper ? count : 1;
   for (unsigned first = 0; first < count; first += at_once) {
     Values elements = {0};
     for (unsigned i = first; i < first + at_once; i++)

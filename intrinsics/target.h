@@ -12,7 +12,9 @@ typedef struct Target {
   unsigned least_gpu, most_gpu; // compute capabilities that run it, as ten times the major plus the minor
   unsigned shared_bytes;        // of a block
   bool has_wgmma;               // else products are made by mma.sync
-  bool has_tma; // and with it clusters, early launches, setmaxnreg, stmatrix and vectors in red
+  bool has_tma;
+  bool has_setmaxnreg;  // else the producer is woven into the consumers
+  bool is_since_hopper; // so it has clusters, early launches, stmatrix, and vectors and bf16 in red
   bool has_fp8;
 } Target;
 

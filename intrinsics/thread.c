@@ -135,7 +135,7 @@ static void let_next_start(Kernel *k) {
 void ptx_await_stream(Kernel *k) { ir_intrinsic(k, stream_wait, NULL, NULL, 0); }
 
 void ptx_follow_stream(Kernel *k) {
-  if (!target_of(k)->has_tma) return;
+  if (!target_of(k)->is_since_hopper) return;
   ptx_await_stream(k);
   let_next_start(k);
 }

@@ -26,7 +26,7 @@ static void suit_target(Kernel *k) {
   if (chosen) clauses_parse(k->arena, DIRECTIVE_KERNEL, chosen, &k->clauses);
   if (target_of(k)->has_wgmma) return;
   k->clauses.no_overlap = true;
-  k->clauses.unspecialized &= target_of(k)->has_tma;
+  k->clauses.unspecialized &= target_of(k)->has_setmaxnreg;
   k->clauses.pingpong = k->clauses.stream = SWITCH_OFF;
   k->clauses.cluster = k->clauses.mma_depth = 1;
 }

@@ -168,11 +168,10 @@ Step fuse_step(Kernel *k, Graph *g, const Step *step) {
   Step fused = rewrite_step(g, step, split_block_tests, g);
   bool steady = normalises(g, step);
   Sweeps sweeps = sweeps_for(k);
-  unsigned without = k->clauses.without;
   LIST_EACH (sweep, sweeps) {
-    k->clauses.without = without | ~sweep;
-    fused = rewrite_step(g, &fused, visit, &(Fuser){k, g, step->variables, steady, fuse_rule, {0}});
+    Kernel only = *k;
+    only.clauses.without |= ~sweep;
+    fused = rewrite_step(g, &fused, visit, &(Fuser){&only, g, step->variables, steady, fuse_rule, {0}});
   }
-  k->clauses.without = without;
   return rewrite_step(g, &fused, visit, &(Fuser){k, g, step->variables, .rule = widen_rule});
 }

@@ -375,7 +375,7 @@ bool lower_arefs(Kernel *k) {
   Values arefs = ops_in(k, OP_AREF_CREATE);
   if (!arefs.count) return false;
   if (!ops_expect(k, is_allocated(k), "tawa-lower-arefs", "after tawa-allocate")) return false;
-  if (!target_of(k)->has_tma) return lower_woven_arefs(k, arefs);
+  if (!target_of(k)->has_setmaxnreg) return lower_woven_arefs(k, arefs);
   Protocol protocol = protocol_trace(k);
   Values exits = role_exits(k, producer_count(k) ? OP_PRODUCER : OP_CONSUMER);
   if (has_lone_producer(k)) retire_idle_producers(k);

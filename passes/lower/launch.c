@@ -121,7 +121,8 @@ static void describe_grid(Kernel *k, Launch *launch) {
   ir_hoist(k, launch->cluster, start);
   ir_before(k, start);
   launch->blocks = ir_mul(k, LLVMGetOperand(start, 0), launch->cluster);
-  launch->starts_early = target_of(k)->has_tma && ir_number_attribute(k, k->function, STARTS_EARLY_ATTRIBUTE);
+  launch->starts_early =
+      target_of(k)->is_since_hopper && ir_number_attribute(k, k->function, STARTS_EARLY_ATTRIBUTE);
   launch->roles = ir_text_attribute(k, k->function, TIMELINE_ATTRIBUTE);
   launch->resident = ir_constant_operand(start, 1);
   launch->threads = thread ? ir_constant_operand(thread, 0) : 1;

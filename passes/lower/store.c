@@ -72,7 +72,7 @@ static void stage_by_elements(const Staging *s, const Fragment *tile, unsigned r
 }
 
 static void stage(const Staging *s, const Fragment *tile, unsigned row, unsigned left, LLVMValueRef buffer) {
-  if (ir_bytes(s->panel.element) == 2 && target_of(s->l->k)->has_tma)
+  if (ir_bytes(s->panel.element) == 2 && target_of(s->l->k)->is_since_hopper)
     stage_by_stmatrix(s, tile, row, left / 4, buffer);
   else
     (s->is_transposed ? stage_by_elements : stage_by_pairs)(s, tile, row, left / 4, buffer);

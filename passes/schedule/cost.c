@@ -128,7 +128,7 @@ static double chain_cycles(Work work, bool is_overlapped, Guessing guessing) {
 static unsigned spare_registers(Kernel *k) {
   // A woven producer's state fits in uniform registers, unless it is loaded.
   bool loads = ir_number_attribute(k, k->function, OWN_LOADS_ATTRIBUTE) ||
-               (!target_of(k)->has_tma && loads_integers(k));
+               (!target_of(k)->has_setmaxnreg && loads_integers(k));
   return SCALAR_REGISTERS + copied_registers(k) + (loads ? LOAD_REGISTERS : 0);
 }
 

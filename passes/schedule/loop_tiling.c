@@ -4,6 +4,7 @@
 #include "passes/schedule/cost.h"
 #include "passes/schedule/domain.h"
 #include "passes/schedule/padding.h"
+#include "passes/schedule/serial.h"
 #include "passes/schedule/tiling.h"
 #include "passes/tile/budget.h"
 
@@ -25,7 +26,10 @@ static double steps_of(Graph *g, const Tiling *tiling) {
 static bool fits(Kernel *k, Graph *g, Tiling *tiling) {
   Kernel trial = open_part(k, "trial");
   Scope scope = scope_of_kernel(&trial, g, k->function);
+  scope.serial_loops = &(ExprList){0};
   build_tile_program(&scope, tiling);
+  tiling->has_serial_product = false;
+  LIST_EACH (loop, *scope.serial_loops) tiling->has_serial_product |= is_serial_product(g, loop);
   ops_remove_dead(&trial);
   Cost cost = cost_of(&trial);
   tiling->step_cycles = cost.cycles;
@@ -157,7 +161,7 @@ static void try_third_consumer(Kernel *k, Graph *g, const Step *step, TmaUse use
 // one consumer, whose warps share the fragments of a second factor among two blocks of rows.
 static bool fits_two_blocks(Kernel *k, Graph *g, const Step *step, Plane plane, TmaUse use, Tiling *tiling) {
   unsigned rows = 2 * MMA_ROWS;
-  if (target_of(k)->has_tma || use == TMA_FOR_NONE || k->clauses.depth ||
+  if (target_of(k)->has_setmaxnreg || use == TMA_FOR_NONE || k->clauses.depth ||
       fit_side(g, plane.row, rows, MMA_ROWS) < rows)
     return false;
   Kernel lone = *k;

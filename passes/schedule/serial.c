@@ -28,6 +28,8 @@ static bool find_factors(Graph *g, Expr *sum, Expr *factors[2]) {
   return false;
 }
 
+bool is_serial_product(Graph *g, Expr *sum) { return find_factors(g, sum, (Expr *[2]){0}); }
+
 void explain_serial_product(Kernel *k, Graph *g, Expr *sum) {
   Expr *factors[2];
   if (!find_factors(g, sum, factors)) return;

@@ -68,12 +68,19 @@ static bool refuse_carried_arrays(Kernel *k, Graph *g, const Store *store) {
   return false;
 }
 
+static const char *targets_with_fp8(Arena *arena) {
+  const char *names = NULL;
+  for (const Target *target = targets; target < targets + TARGET_COUNT; target++)
+    if (target->has_fp8) names = names ? arena_printf(arena, "%s, %s", names, target->name) : target->name;
+  return names;
+}
+
 static bool refuse_missing_fp8(Kernel *k) {
   Values all = target_of(k)->has_fp8 ? (Values){0} : ir_instructions(k);
   LIST_EACH (call, all)
     if (!k->failed && LLVMIsACallInst(call) && fp8_is_conversion(LLVMGetCalledValue(call)))
-      kernel_error(k, call, "%s has no instructions for 8-bit floats; sm_89, sm_90a and sm_120 have",
-                   target_of(k)->name);
+      kernel_error(k, call, "%s has no instructions for 8-bit floats; these have: %s", target_of(k)->name,
+                   targets_with_fp8(k->arena));
   return k->failed;
 }
 

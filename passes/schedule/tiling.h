@@ -36,6 +36,7 @@ typedef struct Tiling {
   Expr *parking;        // where the step is streamed: the scratch array for its sums
   const char *defaults; // clauses for the later passes, unless the user gives them; may be null
   bool reads_once;
+  bool has_serial_product; // which each element of its loops' tiles works out term by term
 } Tiling;
 
 enum { SIDE_UNIT = 16, SUM_LENGTH = 64, LEAST_DEPTH = 2 };

@@ -116,6 +116,8 @@ static bool split_if_long(Kernel *k, Variant *variant, Splitting splitting) {
 bool tile_packing(Kernel *k, Graph *g, Packing *packing) {
   Tiling *tiling = ARENA_NEW(k->arena, Tiling, 1);
   if (!tile_loops_over(k, g, &packing->step, packing->plane, TMA_FOR_FACTORS, tiling)) return false;
+  // Most rows of such a tile may be empty, and only the tensor cores get through those for nothing.
+  if (tiling->has_serial_product) return false;
   Splitting splitting = find_splitting(g, &packing->step, tiling);
   // The GPU hands out tiles of unknown lengths more evenly than resident blocks can.
   if (has_loaded_length(g, &splitting)) tiling->defaults = "persistent(0)";

@@ -67,7 +67,7 @@ static LLVMValueRef choose_width(Kernel *k, const Workload *work, LLVMValueRef c
   return ir_min(k, columns, clamp(k, ir_sub(k, outputs, runs), COALESCED_BITS, WARP_BITS));
 }
 
-unsigned cluster_bits(const Kernel *k) { return target_of(k)->has_tma ? CLUSTER_BITS : 0; }
+unsigned cluster_bits(const Kernel *k) { return target_of(k)->is_since_hopper ? CLUSTER_BITS : 0; }
 
 // A thread takes several turns, unless more threads are needed to fill the chip.
 static Sizes choose_sizes(Kernel *k, const Workload *work) {

@@ -29,7 +29,7 @@ unsigned consumer_count(Kernel *k) {
   return recorded ? recorded : consumers_for_rows(&k->clauses, kernel_rows(k));
 }
 
-unsigned producer_count(Kernel *k) { return !k->clauses.unspecialized && target_of(k)->has_tma; }
+unsigned producer_count(Kernel *k) { return !k->clauses.unspecialized && target_of(k)->has_setmaxnreg; }
 unsigned loader_count(Kernel *k) { return producer_count(k) ? 1 : consumer_count(k); }
 
 unsigned slot_tile_bytes(Shape shape) {
@@ -75,7 +75,7 @@ static unsigned whole_steps(unsigned registers) {
 }
 
 unsigned entry_registers(const Kernel *k, unsigned consumers) {
-  return whole_steps(BLOCK_REGISTERS / GROUP_THREADS / (consumers + target_of(k)->has_tma));
+  return whole_steps(BLOCK_REGISTERS / GROUP_THREADS / (consumers + target_of(k)->has_setmaxnreg));
 }
 
 static unsigned pooled_registers(const Kernel *k, unsigned consumers) {
@@ -83,14 +83,14 @@ static unsigned pooled_registers(const Kernel *k, unsigned consumers) {
 }
 
 unsigned most_consumer_registers(const Kernel *k, unsigned consumers) {
-  if (!target_of(k)->has_tma) return entry_registers(k, consumers);
+  if (!target_of(k)->has_setmaxnreg) return entry_registers(k, consumers);
   return whole_steps((pooled_registers(k, consumers) - LEAST_REGISTERS) / consumers);
 }
 
 unsigned consumer_register_limit(const Kernel *k, unsigned consumers) {
   const Target *target = target_of(k);
   return most_consumer_registers(k, consumers) - (target->has_wgmma ? 0 : FACTOR_REGISTERS) -
-         (target->has_tma ? 0 : WOVEN_REGISTERS);
+         (target->has_setmaxnreg ? 0 : WOVEN_REGISTERS);
 }
 
 unsigned producer_registers(const Kernel *k, unsigned consumers, unsigned consumer_registers) {

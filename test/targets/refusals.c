@@ -9,6 +9,6 @@
 #pragma tawa kernel target(sm_80)
 #endif
 void widen(int n, const tawa_e4m3 *x, float *y) {
-  // CHECK: refusals.c:[[@LINE+1]]:{{.*}} error: sm_80 has no instructions for 8-bit floats
+  // CHECK: refusals.c:[[@LINE+1]]:{{.*}} error: sm_80 has no instructions for 8-bit floats; these have: sm_90a, sm_89, sm_120
   for (int i = 0; i < n; i++) y[i] = tawa_float(x[i]);
 }
