@@ -7,11 +7,12 @@
 
 #include "intrinsics/copy.h"
 #include "intrinsics/thread.h"
+#include "passes/specialize/invariants.h"
 #include "passes/tile/budget.h"
 #include "plugin/shims/cfg.h"
 
 // The states of the pauses follow these.
-enum { STATE_ENDED, STATE_NEW };
+enum { STATE_ENDED, STATE_NEW, FIRST_PAUSE };
 
 typedef LIST(LLVMBasicBlockRef) Blocks;
 
@@ -25,6 +26,7 @@ typedef struct Coroutine {
   Kernel *k;
   LLVMValueRef state, dispatch; // a variable, and the switch on it whose default pauses
   Blocks blocks;                // from the switch's on
+  Map past;                     // for each get, the states that the producer has left for good by then
   Map vacant, filled; // for each aref, variables that count the slots which wait for a put, and for a get
 } Coroutine;
 
@@ -126,6 +128,42 @@ static Blocks blocks_from(Kernel *k, LLVMBasicBlockRef start) {
   return blocks;
 }
 
+static void mark_blocks_after(Kernel *k, LLVMBasicBlockRef block, Map *later) {
+  LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+  for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++) {
+    LLVMBasicBlockRef next = LLVMGetSuccessor(last, i);
+    if (map_get(later, next)) continue;
+    map_put(k->arena, later, next, next);
+    mark_blocks_after(k, next, later);
+  }
+}
+
+// Once a get has ended, the producer is beyond one of that aref's puts.
+static void add_past_states(Kernel *k, LLVMValueRef ended, Pauses pauses, bool *is_past) {
+  Map later = {0};
+  LIST_EACH (pause, pauses)
+    if (pause.put && LLVMGetOperand(pause.put, 0) == LLVMGetOperand(ended, 0))
+      mark_blocks_after(k, pause.block, &later);
+  is_past[STATE_NEW] = true;
+  LIST_EACH (pause, pauses) is_past[FIRST_PAUSE + at_pause] |= !map_get(&later, pause.block);
+}
+
+// What only such states need then takes no registers in the consumer's loop.
+static Map find_past_states(Kernel *k, Pauses pauses) {
+  Map past = {0};
+  Values gets = ops_in(k, OP_AREF_GET);
+  Cfg *cfg = cfg_analyse(k->function);
+  LIST_EACH (get, gets) {
+    bool *is_past = ARENA_NEW(k->arena, bool, FIRST_PAUSE + pauses.count);
+    for (unsigned i = 0; i < at_get; i++)
+      if (cfg_dominates(cfg, block_of(gets.items[i]), block_of(get)))
+        add_past_states(k, gets.items[i], pauses, is_past);
+    map_put(k->arena, &past, get, is_past);
+  }
+  cfg_dispose(cfg);
+  return past;
+}
+
 static Coroutine make_coroutine(Kernel *k, LLVMBasicBlockRef start) {
   ir_at_entry(k);
   Coroutine c = {k, .state = ir_variable(k, ir_i32(k, STATE_NEW), "state")};
@@ -135,6 +173,9 @@ static Coroutine make_coroutine(Kernel *k, LLVMBasicBlockRef start) {
     map_put(k->arena, &c.filled, aref, ir_variable(k, ir_i32(k, 0), "filled"));
   }
   Pauses pauses = find_pauses(k, puts);
+  c.past = find_past_states(k, pauses);
+  // All else that outlives its block is state, which every resumption carries.
+  hoist_invariants(k, start);
   Blocks own = blocks_from(k, start);
   cfg_demote_values(own.items, own.count);
 
@@ -172,7 +213,11 @@ static void resume_before(Coroutine *c, LLVMValueRef get) {
   ptx_block_sync(k);
   LLVMBasicBlockRef copy = cfg_clone_blocks(c->blocks.items, c->blocks.count, ".woven");
   LLVMSetSuccessor(onward, 0, copy);
-  LLVMValueRef pause = LLVMGetBasicBlockTerminator(LLVMGetSuccessor(LLVMGetBasicBlockTerminator(copy), 0));
+  LLVMValueRef dispatch = LLVMGetBasicBlockTerminator(copy);
+  const bool *is_past = map_get(&c->past, get);
+  for (unsigned state = STATE_NEW; state < LLVMGetNumSuccessors(dispatch); state++)
+    if (is_past[state]) LLVMSetSuccessor(dispatch, state, LLVMGetSuccessor(dispatch, 0));
+  LLVMValueRef pause = LLVMGetBasicBlockTerminator(LLVMGetSuccessor(dispatch, 0));
   ir_before(k, pause);
   LLVMBuildCondBr(k->builder, ir_is(k, filled, 0), meeting, rest);
   LLVMInstructionEraseFromParent(pause);
