@@ -126,6 +126,8 @@ static void allocate_registers(Kernel *k, Values arefs, unsigned consumers) {
                        ? MAP_REGISTERS
                        : STORE_REGISTERS;
   if (op_find(k, OP_REDUCE)) spare += MAP_REGISTERS / 2;
+  // The factors of mma.sync find half their room in what the stores will use.
+  spare += (limit - consumer_register_limit(k, consumers)) / 2;
   bool gathers = op_find(k, OP_GATHER) != NULL;
   unsigned wanted = needed + (gathers ? spare : AMPLE_REGISTERS), registers = entry_registers(k, consumers);
   unsigned kept = gathers || (loads_integers(k) && !op_find(k, OP_REDUCE)) ? BUSY_PRODUCER_REGISTERS
