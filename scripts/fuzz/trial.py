@@ -48,6 +48,16 @@ def telling_line(output: str) -> str:
     return next((line for line in lines if re.search("error|Assertion|^in trial", line)), lines[0])
 
 
+def run_patiently(command: list[str | Path], **settings: str) -> subprocess.CompletedProcess[str] | None:
+    """None if it hangs."""
+    try:
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, env=os.environ | settings
+        )
+    except subprocess.TimeoutExpired:
+        return None
+
+
 @dataclass(frozen=True)
 class Workshop:
     """A folder that holds the harness and the runtime, and so runs its libraries on any machine."""
@@ -73,12 +83,8 @@ class Workshop:
         plugin = [f"-fpass-plugin={self.build}/lib/libtawa.so", *self.flags, "-fno-crash-diagnostics"]
         # Clang 22.1's vectoriser gets `sum += a[4 * i + k % 4] * b[k]` wrong in the reference.
         flags = [case.level, "-w", "-fno-vectorize", "-shared", "-fPIC", *plugin]
-        command = self.clang(*flags, source, "-o", source.with_suffix(".so"))
-        try:
-            done = subprocess.run(
-                command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
-            )
-        except subprocess.TimeoutExpired:
+        done = run_patiently(self.clang(*flags, source, "-o", source.with_suffix(".so")))
+        if not done:
             return Outcome(Verdict.HANG, "in the compiler")
         if not done.returncode:
             return Outcome(Verdict.RIGHT)

@@ -1,14 +1,12 @@
 """Compiles a program with one order of passes, and holds it to its own loops in the simulator."""
 
 import hashlib
-import os
 import re
 import shutil
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fuzz.trial import PATIENCE_SECONDS, RUNTIME, Outcome, Verdict, Workshop, telling_line
+from fuzz.trial import RUNTIME, Outcome, Verdict, Workshop, run_patiently, telling_line
 from suites import SUITES
 
 from . import SCRIPTS
@@ -24,16 +22,6 @@ def sources_of(subject: str) -> list[str]:
         return [subject]
     suite = SUITES[subject]
     return [*suite.flags, *(f"{SCRIPTS}/{at}/{suite.kernel}.c" for at in ("bench/kernels", "orders/callers"))]
-
-
-def run(command: list[str | Path], **settings: str) -> subprocess.CompletedProcess[str] | None:
-    """None if it hangs."""
-    try:
-        return subprocess.run(
-            command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, env=os.environ | settings
-        )
-    except subprocess.TimeoutExpired:
-        return None
 
 
 @dataclass
@@ -57,7 +45,7 @@ class Checker:
             "-fno-crash-diagnostics",
         ]
         words += [word for flag in flags for word in ("-mllvm", flag)]
-        done = run(
+        done = run_patiently(
             self.shop.clang(
                 "-O1", "-w", f"-I{SCRIPTS.parent}", *words, *sources_of(self.subject), "-o", program
             )
@@ -73,7 +61,7 @@ class Checker:
 
     def simulate(self, program: Path, schedule: int) -> Outcome:
         # So few multiprocessors take a block on to its later tiles, and yet hold the largest cluster.
-        done = run(
+        done = run_patiently(
             [program], TAWA_DEVICE="sim", TAWA_CHECK="1", TAWA_SIM_SMS="4", TAWA_SIM_SEED=str(schedule)
         )
         if not done:
