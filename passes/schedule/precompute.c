@@ -48,8 +48,16 @@ static void find_dear_factors(Search *s, ExprList products, bool is_nested, Repl
     if (!is_fixed(variable)) continue;
     Search inner = search_within(s, variable);
     FactorList pairs = product_factors(s->g, product, s->plane);
-    if (!pairs.count)
-      find_dear_factors(&inner, outer_products(s->g, product->operands[REDUCE_TERM], s->plane), true, found);
+    if (!pairs.count) {
+      // What is found in this loop is not computed where it is empty, so that serves nothing outside it.
+      Replacements within = {0};
+      LIST_EACH (outer, *found) LIST_PUSH(graph_arena(s->g), within, outer);
+      find_dear_factors(&inner, outer_products(s->g, product->operands[REDUCE_TERM], s->plane), true,
+                        &within);
+      if (within.count > found->count)
+        LIST_PUSH(graph_arena(s->g), *found,
+                  (Replacement){product, expr_rewrite(s->g, product, replaced, &within)});
+    }
     LIST_EACH (pair, pairs) {
       Plane a = {s->plane.row, variable}, b = {s->plane.column, variable};
       if (is_dear(s, pair.a, a, true, is_nested)) take_factor(&inner, pair.a, a, found);

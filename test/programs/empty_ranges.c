@@ -47,6 +47,25 @@ static void whole_and_clipped(const int *width, const _Float16 A[M][D], float C[
       for (int d = 0; d < D; d++) E[i][j] += (float)A[i][d] * A[j][d];
 }
 
+// One factor is computed ahead both for a product in two loops, and for the same product in none.
+// CHECK: a launch before this product computes one of its factors
+#pragma tawa kernel split(1)
+static void in_and_out_of_loops(int N, int K, const _Float16 A[M][D], const _Float16 B[M / 2][D + 2],
+                                const _Float16 X[M][N][K], float C[M][M], float E[M][M]) {
+  for (int i = 0; i < M; i++)
+    for (int j = 0; j < M; j++) {
+      float product = 0, total = 0;
+      for (int d = 0; d < D; d++) product += (float)A[i][d] * B[j / 2][d + 2];
+      for (int n = 0; n < N; n++) {
+        float sum = 0;
+        for (int k = 0; k < K; k++) sum += product * X[i][n][k];
+        if (sum > 0) total += (float)A[i][n] * A[j][n];
+      }
+      C[i][j] = product;
+      E[i][j] = total;
+    }
+}
+
 int main(void) {
   void *Q = small_half(SIZE), *K = small_half(SIZE), *O = small_float(SIZE), *other = small_float(SIZE);
   int starts[M] = {4, 5, 6, 7, 8, 4, 5, 6};
@@ -57,4 +76,6 @@ int main(void) {
   whole_and_clipped(starts, Q, O, other);
   show_float(O, SIZE);
   show_float(other, SIZE);
+  in_and_out_of_loops(M, 0, Q, K, NULL, O, other);
+  show_float(O, SIZE);
 }
