@@ -13,6 +13,7 @@
 
 // The states of the pauses follow these.
 enum { STATE_ENDED, STATE_NEW, FIRST_PAUSE };
+enum { STATE_SPACING = 64 };
 
 typedef LIST(LLVMBasicBlockRef) Blocks;
 
@@ -67,7 +68,9 @@ static void add_state(Coroutine *c, Pause pause) {
   Kernel *k = c->k;
   LLVMBasicBlockRef rest = cfg_split_block(LLVMGetFirstInstruction(pause.block), "rest");
   LIST_PUSH(k->arena, c->blocks, rest);
-  LLVMValueRef state = ir_i32(k, LLVMGetNumSuccessors(c->dispatch));
+  // From values that lie close together ptxas would make a table of jumps, which is slower than a few tests.
+  unsigned number = LLVMGetNumSuccessors(c->dispatch);
+  LLVMValueRef state = ir_i32(k, (int64_t)STATE_SPACING * number * number);
   LLVMAddCase(c->dispatch, state, add_block(c, "resume"));
   LLVMBuildCondBr(k->builder, may_go_on(c, pause.put), rest, LLVMGetSuccessor(c->dispatch, 0));
   LLVMValueRef onward = LLVMGetBasicBlockTerminator(pause.block);
