@@ -10,32 +10,30 @@ enum { LINES = 16, MATRIX_SIDE = 8 };
 typedef struct SharedFactor {
   Shape shape;
   bool mn_major;
-  LLVMValueRef address; // of the place that this lane names, among the first lines and terms
+  LLVMValueRef base, row, column; // of the place that this lane names, among the first lines and terms
 } SharedFactor;
 
 // The four matrices of a first factor change lines before terms, and those of a second, terms before lines.
 static SharedFactor open_factor(Lowering *l, LLVMValueRef dot, unsigned which, bool mn_major) {
   Kernel *k = l->k;
   LLVMValueRef tile = LLVMGetOperand(dot, which), lane = ptx_lane(k);
-  Shape shape = shape_of(tile);
+  SharedFactor f = {shape_of(tile), mn_major, .base = LLVMGetOperand(tile, 0)};
   LLVMValueRef halves[] = {ir_modulo(k, ir_over(k, lane, MATRIX_SIDE), 2), ir_over(k, lane, LINES)};
   bool rows_last = (which == DOT_A) == mn_major;
-  LLVMValueRef base = LLVMGetOperand(tile, 0);
-  LLVMValueRef row = ir_add(k, ir_modulo(k, lane, MATRIX_SIDE), ir_times(k, halves[rows_last], MATRIX_SIDE));
-  LLVMValueRef column = ir_times(k, halves[!rows_last], SWIZZLE_UNIT_BYTES / ir_bytes(shape.element));
-  if (which == DOT_A && mn_major) column = ir_add(k, column, l->warp_row);
-  if (which == DOT_A && !mn_major) base = ir_add(k, base, ir_times(k, l->warp_row, panel_row_bytes(shape)));
-  return (SharedFactor){shape, mn_major, element_address(k, shape, base, row, column)};
+  f.row = ir_add(k, ir_modulo(k, lane, MATRIX_SIDE), ir_times(k, halves[rows_last], MATRIX_SIDE));
+  f.column = ir_times(k, halves[!rows_last], SWIZZLE_UNIT_BYTES / ir_bytes(f.shape.element));
+  if (which == DOT_A && mn_major) f.column = ir_add(k, f.column, l->warp_row);
+  if (which == DOT_A && !mn_major)
+    f.base = ir_add(k, f.base, ir_times(k, l->warp_row, panel_row_bytes(f.shape)));
+  return f;
 }
 
-// Whole patterns of rows and whole panels lie at constant distances, and a move within a panel's row flips
-// bits of the address. So one register serves the whole factor.
+// Whole patterns of rows and whole panels lie at constant distances, so few addresses need registers.
 static void load_lines(Kernel *k, const SharedFactor *f, unsigned line, unsigned step,
                        LLVMValueRef *fragments) {
-  unsigned size = ir_bytes(f->shape.element), term = step * MMA_STEP_BYTES / size,
-           width = panel_columns(f->shape);
+  unsigned term = step * MMA_STEP_BYTES / ir_bytes(f->shape.element), width = panel_columns(f->shape);
   unsigned row = f->mn_major ? term : line, column = f->mn_major ? line : term;
-  LLVMValueRef near = LLVMBuildXor(k->builder, f->address, ir_i32(k, (int64_t)(column % width) * size), "");
+  LLVMValueRef near = element_address(k, f->shape, f->base, f->row, ir_plus(k, f->column, column % width));
   ptx_ldmatrix(k,
                ir_plus(k, near, (row * panel_row_bytes(f->shape)) + (column / width * panel_bytes(f->shape))),
                f->mn_major, fragments);
