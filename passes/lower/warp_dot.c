@@ -28,12 +28,20 @@ static SharedFactor open_factor(Lowering *l, LLVMValueRef dot, unsigned which, b
   return f;
 }
 
+// A move by whole steps within a panel's row flips bits of the address. That saves registers, but where the
+// terms run along the rows ptxas then makes attention up to 9% slower.
+static LLVMValueRef address_across(Kernel *k, const SharedFactor *f, unsigned columns) {
+  if (!f->mn_major) return element_address(k, f->shape, f->base, f->row, ir_plus(k, f->column, columns));
+  return LLVMBuildXor(k->builder, element_address(k, f->shape, f->base, f->row, f->column),
+                      ir_i32(k, (int64_t)columns * ir_bytes(f->shape.element)), "");
+}
+
 // Whole patterns of rows and whole panels lie at constant distances, so few addresses need registers.
 static void load_lines(Kernel *k, const SharedFactor *f, unsigned line, unsigned step,
                        LLVMValueRef *fragments) {
   unsigned term = step * MMA_STEP_BYTES / ir_bytes(f->shape.element), width = panel_columns(f->shape);
   unsigned row = f->mn_major ? term : line, column = f->mn_major ? line : term;
-  LLVMValueRef near = element_address(k, f->shape, f->base, f->row, ir_plus(k, f->column, column % width));
+  LLVMValueRef near = address_across(k, f, column % width);
   ptx_ldmatrix(k,
                ir_plus(k, near, (row * panel_row_bytes(f->shape)) + (column / width * panel_bytes(f->shape))),
                f->mn_major, fragments);
