@@ -113,19 +113,12 @@ static Variant tiled(const Variant *variant, TmaUse use) {
   return result;
 }
 
-static void set_defaults(Arena *arena, Step *step, const char *clauses) {
-  Tiling *own = ARENA_NEW(arena, Tiling, 1);
-  *own = *step->tiling;
-  own->defaults = clauses;
-  step->tiling = own;
-}
-
 static Variant tiled_without_tma(const Variant *variant) {
   Variant plain = without_riders(variant), result = tiled(&plain, TMA_FOR_NONE);
   // Woven loads by threads cannot run under a tile's stores, so a loop over tiles would only take registers.
   LIST_EACH (step, result.steps)
     if (step.tiling && !target_of(result.k)->has_setmaxnreg && !has_ragged_grid(result.graph, step.tiling))
-      set_defaults(result.k->arena, &result.steps.items[at_step], "persistent(0)");
+      result.steps.items[at_step].tiling = with_defaults(result.k->arena, step.tiling, "persistent(0)");
   return result;
 }
 
@@ -167,7 +160,7 @@ static void build_variant(const Variant *chosen, unsigned number) {
 static void forgo_overlap(Variant *variant) {
   LIST_EACH (step, variant->steps)
     if (step.tiling && target_of(variant->k)->has_wgmma)
-      set_defaults(variant->k->arena, &variant->steps.items[at_step], "overlap(0)");
+      variant->steps.items[at_step].tiling = with_defaults(variant->k->arena, step.tiling, "overlap(0)");
 }
 
 // The runtime takes the first that suits: the usual tiles, those for small outputs, and last the one that

@@ -437,6 +437,13 @@ bool resize_tiling(Kernel *k, Graph *g, Tiling *tiling) {
   return fits(k, g, tiling, &demand, GOOD_DEPTH);
 }
 
+const Tiling *with_defaults(Arena *arena, const Tiling *tiling, const char *clauses) {
+  Tiling *own = ARENA_NEW(arena, Tiling, 1);
+  *own = *tiling;
+  own->defaults = clauses;
+  return own;
+}
+
 bool find_tiling(Kernel *k, Graph *g, const Step *step, TmaUse use, Tiling *tiling) {
   if (find_loop_tiling(k, g, step, use, tiling)) return true;
   Demand demand = choose_plane(k, g, step, tiling);

@@ -45,6 +45,9 @@ unsigned round_up(unsigned length, unsigned unit);
 // A multiple of `unit`, no longer than `most`, nor than a range of constant length needs.
 unsigned fit_side(Graph *g, Expr *variable, unsigned most, unsigned unit);
 
+// A copy that gives the later passes these clauses, or none.
+const Tiling *with_defaults(Arena *arena, const Tiling *tiling, const char *clauses);
+
 // The outer_products of all the stores, each once.
 ExprList step_products(Graph *g, const Step *step, Plane plane);
 // Fills in the step, its plane and the sums that are rounded. False where it has no matrix product.

@@ -21,9 +21,9 @@ static bool needs_any_under(const Cfg *cfg, LLVMBasicBlockRef start, LLVMValueRe
 static void guard_division(Kernel *k, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   if (opcode != LLVMSDiv && opcode != LLVMUDiv && opcode != LLVMSRem && opcode != LLVMURem) return;
-  LLVMValueRef divisor = LLVMGetOperand(instruction, 1), one = LLVMConstInt(LLVMTypeOf(divisor), 1, false);
+  LLVMValueRef divisor = LLVMGetOperand(instruction, 1);
   ir_before(k, instruction);
-  LLVMSetOperand(instruction, 1, ir_select(k, ir_is(k, divisor, 0), one, divisor));
+  LLVMSetOperand(instruction, 1, ir_select(k, ir_is(k, divisor, 0), ir_like(divisor, 1), divisor));
 }
 
 void hoist_invariants(Kernel *k, LLVMBasicBlockRef start) {

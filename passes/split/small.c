@@ -66,15 +66,6 @@ static void narrow_tiles(Kernel *k, Graph *g, Splitting *splitting) {
   splitting->may_have_one_piece = true;
 }
 
-// Pieces give each multiprocessor one block, so the clauses that make room for two would only starve it.
-static void forgo_second_block(Kernel *k, Splitting *splitting) {
-  if (target_of(k)->has_setmaxnreg) return;
-  Tiling *alone = ARENA_NEW(k->arena, Tiling, 1);
-  *alone = *splitting->tiling;
-  alone->defaults = NULL;
-  splitting->tiling = alone;
-}
-
 static Expr *split_form(SmallVariant *offer, const Step *step) {
   Kernel *k = offer->variant.k;
   Graph *g = offer->variant.graph;
@@ -84,7 +75,8 @@ static Expr *split_form(SmallVariant *offer, const Step *step) {
   Splitting splitting = find_splitting(g, step, step->tiling);
   Expr *wanted = k->clauses.split || splitting.obstacle ? expr_bool(g, true) : split_pays(g, &splitting);
   narrow_tiles(k, g, &splitting);
-  forgo_second_block(k, &splitting);
+  // Pieces give each multiprocessor one block, so the clauses that make room for two would only starve it.
+  if (!target_of(k)->has_setmaxnreg) splitting.tiling = with_defaults(k->arena, splitting.tiling, NULL);
   if (!may_be_taken(g, offer, wanted) || !add_split(k, &offer->variant, &splitting)) return NULL;
   offer->summary = summarise_split(k);
   if (!k->clauses.split)
